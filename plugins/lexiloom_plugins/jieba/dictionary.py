@@ -1,0 +1,101 @@
+"""jieba's stock dictionary and model as arrays, and a private copy of them with a user's words."""
+
+import ast
+import importlib.util
+import math
+from collections.abc import Sequence
+from functools import cache
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import lexiloom as lx
+from lexiloom_plugins.jieba.cutting import add_inner_words, cut_full, cut_precise
+from lexiloom_plugins.jieba.hmm import model_table
+from lexiloom_plugins.jieba.trie import MAX_NODES, NODE, Trie, add_words, look_up, new_trie, room_in
+from lexiloom_plugins.jieba.user_words import Entry
+
+NONE_WHOLE: lx.Bools = np.zeros(0, np.bool_)
+"""Stands for a `whole` flag of false for every region."""
+
+_LAYOUT = 1  # Raise it when the trie or the model table changes, so that cached ones are rebuilt.
+
+
+class Dictionary:
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        stock = _stock()
+        self._trie: Trie = stock["trie"].view(NODE)
+        self._model = stock["model"]
+        self._total = int(stock["total"][0])
+        self._guess = 2 if any(entry.frequency == 0 for entry in entries) else 1
+        if entries:
+            self._add(entries)
+        self._log_total = math.log(self._total)
+
+    def precise(self, codes: lx.Codes, regions: lx.Ints, whole: lx.Bools, hmm: bool) -> lx.Ints:
+        return cut_precise(codes, regions, whole, self._trie, self._log_total, self._model, self._guess if hmm else 0)
+
+    def search(self, codes: lx.Codes, regions: lx.Ints, whole: lx.Bools, hmm: bool) -> lx.Ints:
+        return add_inner_words(codes, self.precise(codes, regions, whole, hmm), self._trie)
+
+    def full(self, codes: lx.Codes, regions: lx.Ints, whole: lx.Bools, hmm: bool) -> lx.Ints:
+        count = len(codes)
+        while True:
+            spans = np.empty((count, 2), np.int32)
+            count = cut_full(codes, regions, whole, self._trie, lx.character_classes(), spans)
+            if count <= len(spans):
+                return spans[:count]
+
+    def _add(self, entries: Sequence[Entry]) -> None:
+        nodes = sum(len(entry.word) for entry in entries)
+        if nodes > MAX_NODES:
+            raise lx.InputError(f"User dictionaries may hold {MAX_NODES:,} characters of words; these hold {nodes:,}.")
+        self._trie = self._trie.copy() if nodes <= room_in(self._trie) else _stock_trie(spare_nodes=nodes)[0]
+        # A missing frequency depends on the entries before it, so only the others can go in together.
+        for given, group in groupby(entries, lambda entry: entry.frequency is not None):
+            for run in [list(group)] if given else ([entry] for entry in group):
+                frequencies = [self._enough_for(word) if count is None else count for word, count in run]
+                add_words(self._trie, [entry.word for entry in run], frequencies)
+                self._total += sum(frequencies)
+
+    def _enough_for(self, word: str) -> int:
+        """jieba's choice of frequency: just enough for the word to beat the cut that it would get otherwise."""
+        batch = lx.TextBatch([word])
+        self._log_total = math.log(self._total)
+        pieces = self.precise(batch.codes, batch.spans, NONE_WHOLE, hmm=False)
+        weights = look_up(self._trie, batch.codes, np.concatenate([batch.spans, pieces])).tolist()
+        own, *others = (round(math.exp(weight)) if weight >= 0 else 1 for weight in weights)
+        return max(int(math.prod(frequency / self._total for frequency in others) * self._total) + 1, own)
+
+
+def _package_file(name: str) -> Path:
+    """A file of the jieba package, which is never imported: that is slow, and sets up global logging."""
+    spec = importlib.util.find_spec("jieba")
+    if spec is None or spec.origin is None:
+        raise lx.PluginError("The jieba package, which holds the dictionary, is missing. Run: pip install jieba")
+    return Path(spec.origin).parent / name
+
+
+def _stock_trie(spare_nodes: int = 0) -> tuple[Trie, int]:
+    fields = _package_file("dict.txt").read_text(encoding="utf-8").split()
+    words, frequencies = fields[0::3], [int(field) for field in fields[1::3]]
+    # The last of a repeated word wins, yet both count in the total. Common words go in first, to be found first.
+    ranked = sorted(dict(zip(words, frequencies, strict=True)).items(), key=lambda entry: -entry[1])
+    trie = new_trie(len({word[:end] for word in words for end in range(2, len(word) + 1)}) + spare_nodes)
+    add_words(trie, *zip(*ranked, strict=True))
+    return trie, sum(frequencies)
+
+
+@cache
+def _stock() -> dict[str, Any]:
+    def table(name: str) -> Any:
+        return ast.literal_eval(_package_file(f"finalseg/prob_{name}.py").read_text("utf-8").partition("P=")[2].strip())
+
+    def build() -> dict[str, Any]:
+        trie, total = _stock_trie()
+        model = model_table(table("start"), table("trans"), table("emit"))
+        return {"trie": trie.view(np.int64), "total": np.array([total]), "model": model}
+
+    return lx.cached_arrays("jieba dictionary", repr((_LAYOUT, _package_file("dict.txt").stat().st_size)), build)

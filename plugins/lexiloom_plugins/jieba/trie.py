@@ -1,0 +1,119 @@
+"""A dictionary as a trie in one flat array.
+
+A node is a slot of the array, and holds the edge that leads to it. The node for a word's first character sits at
+that character's code; every other edge is found by hashing. A node's weight is the log of its word's frequency.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import lexiloom as lx
+from lexiloom.kernels import helper, kernel
+
+Trie = NDArray[Any]
+
+# An edge packs a character (21 bits), its parent's slot (26 bits), and a 16-bit Bloom filter of the characters
+# that lead onwards. The filter saves most look-ups that would fail, and those are the ones that miss the cache.
+NODE = np.dtype([("edge", np.int64), ("weight", np.float64)], align=True)
+MAX_NODES = 1 << 24
+
+ROOT = 0
+MISSING = -1
+NOT_A_WORD = -1.0
+REMOVED = -2.0  # Not a word, and not to be guessed at either.
+
+_DIRECT = 1 << 16  # Slots 1 to 65536 belong to first characters.
+_EDGE_BITS = 47
+_EDGE = (1 << _EDGE_BITS) - 1
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+def new_trie(nodes: int) -> Trie:
+    """An empty trie with room for so many nodes."""
+    trie = np.zeros(1 + _DIRECT + (1 << (nodes * 3 // 2 + 1).bit_length()), NODE)
+    trie["weight"] = NOT_A_WORD
+    return trie
+
+
+def room_in(trie: Trie) -> int:
+    """How many more nodes fit before look-ups slow down."""
+    hashed = trie["edge"][1 + _DIRECT :]
+    return len(hashed) * 2 // 3 - int(np.count_nonzero(hashed))
+
+
+def add_words(trie: Trie, words: Sequence[str], frequencies: Sequence[int]) -> None:
+    """Set each word's frequency, in order. The caller sees to it that there is room."""
+    batch = lx.TextBatch(words)
+    weights = np.array([math.log(frequency) if frequency else REMOVED for frequency in frequencies], np.float64)
+    insert_words(trie, batch.codes, batch.spans, weights)
+
+
+@helper
+def child(trie: Trie, node: int, code: int) -> int:
+    """The node that a character leads to, or `MISSING`."""
+    if node == ROOT and code < _DIRECT:
+        return 1 + code
+    if not trie[np.uint64(node)]["edge"] & _filter_bit(code):
+        return MISSING
+    slot = _slot(trie, node, code)
+    return slot if trie[np.uint64(slot)]["edge"] else MISSING
+
+
+@helper
+def weight_of(trie: Trie, codes: lx.Codes, start: int, end: int) -> float:
+    """The weight of the slice. It is a word if that is zero or more."""
+    node = np.int64(ROOT)
+    for at in range(start, end):
+        node = child(trie, node, np.int64(codes[at]))
+        if node == MISSING:
+            return NOT_A_WORD
+    return float(trie[node]["weight"])
+
+
+@kernel
+def insert_words(trie: Trie, codes: lx.Codes, spans: lx.Ints, weights: lx.Doubles) -> None:
+    for word in range(len(spans)):
+        node = np.int64(ROOT)
+        for at in range(spans[word, 0], spans[word, 1]):
+            code = np.int64(codes[at])
+            slot = 1 + code if node == ROOT and code < _DIRECT else _slot(trie, node, code)
+            trie[node]["edge"] |= _filter_bit(code)
+            trie[slot]["edge"] |= _edge(node, code)
+            node = slot
+        trie[node]["weight"] = weights[word]
+
+
+@kernel
+def look_up(trie: Trie, codes: lx.Codes, spans: lx.Ints) -> lx.Doubles:
+    weights = np.empty(len(spans), np.float64)
+    for word in range(len(spans)):
+        weights[word] = weight_of(trie, codes, np.int64(spans[word, 0]), np.int64(spans[word, 1]))
+    return weights
+
+
+@helper
+def _edge(node: int, code: int) -> int:
+    return node << 21 | code
+
+
+@helper
+def _filter_bit(code: int) -> int:
+    return 1 << (_EDGE_BITS + (code & 15))
+
+
+@helper
+def _slot(trie: Trie, node: int, code: int) -> int:
+    """Where the edge is, or the free slot where it would go."""
+    edge = _edge(node, code)
+    mask = len(trie) - _DIRECT - 2
+    probe = np.int64((np.uint64(edge) * _MIX) >> np.uint64(38))
+    while True:
+        slot = 1 + _DIRECT + (probe & mask)
+        found = trie[np.uint64(slot)]["edge"] & _EDGE
+        if found == edge or found == 0:
+            return int(slot)
+        probe += 1

@@ -1,0 +1,8 @@
+"""Tokenizers and word vectors for Chinese and English text.
+
+The public names are listed in `__init__.pyi`. Each is imported on first use, so that start-up stays quick.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+"""From files and iterables to int32 ids on disk."""

@@ -1,0 +1,165 @@
+"""What a trainer is given: the user's corpus, whatever its form, with the tokenizer to use on it."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, groupby, islice
+from pathlib import Path
+from typing import Any
+
+import regex
+
+from lexiloom.corpus.corpus import Corpus
+from lexiloom.corpus.files import RowReader, list_files
+from lexiloom.errors import InputError, OptionError
+from lexiloom.files.streams import StrPath
+from lexiloom.progress import Progress, advance
+from lexiloom.report import Report
+from lexiloom.threads import threaded_map
+from lexiloom.tokens.batch import TextBatch, TokenBatch, row_offsets
+from lexiloom.tokens.tokenizer import CHUNK_CHARACTERS, Tokenizer
+from lexiloom.tokens.tokenizer import tokenizer as make_tokenizer
+
+CorpusInput = StrPath | Iterable[os.PathLike[str] | str | Iterable[str]]
+
+_Chunk = str | list[list[str]]
+_STAGE = "Reading"
+_ITEMS_TO_CHECK = 100
+# Where a line that outgrows a chunk may be divided, best first: before a space, or after a Chinese stop or comma.
+_BREAKS = [regex.compile(r"(?r)(?<=\S)\s"), regex.compile(r"(?r)(?<=[。！？；，、])")]
+
+
+class Source:
+    """A corpus to be read once, as `tokenize` or as `texts`.
+
+    `tokenizer` is the one that the user named, if any.
+    """
+
+    def __init__(
+        self,
+        corpus: CorpusInput,
+        tokenizer: StrPath | Tokenizer | None = None,
+        column: str | int | None = None,
+        encoding: str | None = None,
+    ) -> None:
+        self.tokenizer = None if tokenizer is None else make_tokenizer(tokenizer)
+        self._reader = RowReader(column, encoding)
+        self._items = _items(corpus)
+        self._total_bytes: int | None = None
+        self._characters = 0
+        if isinstance(self._items, list):
+            self._items = [Path(file) for path in self._items for file in list_files(path)]
+            if all(os.path.isfile(file) for file in self._items):
+                self._total_bytes = sum(map(os.path.getsize, self._items))
+
+    def tokenize(self, min_count: int = 1, threads: int | None = None) -> Corpus:
+        """Tokenize on all cores into ids on disk, leaving out words seen fewer than `min_count` times."""
+        chunks = self._chunks()
+        first = list(islice(chunks, 1))
+        already_cut = self.tokenizer is None and bool(first) and not isinstance(first[0], str)
+        tokenizer = self.tokenizer or make_tokenizer()
+
+        def cut(chunk: _Chunk) -> TokenBatch:
+            if isinstance(chunk, str):
+                tokens = tokenizer.tokenize_batch(chunk.split("\n"), offsets=False)
+            else:
+                words = TextBatch(list(chain.from_iterable(chunk)))
+                tokens = TokenBatch(words, words.spans, row_offsets([*map(len, chunk), 0]))
+            tokens.lexicon  # noqa: B018 (interning is the costly part, so it must happen on this thread)
+            return tokens
+
+        batches = threaded_map(cut, chain(first, chunks), threads)
+        return Corpus(batches, min_count, None if already_cut else tokenizer, self.report)
+
+    def texts(self) -> Iterator[str]:
+        """The lines, for trainers that cut text their own way. A very long line comes in parts."""
+        for chunk in self._chunks():
+            yield from filter(None, chunk.split("\n") if isinstance(chunk, str) else map(" ".join, chunk))
+
+    def report(self) -> Report:
+        return Report(encodings=dict(self._reader.encodings), skipped_rows=self._reader.empty_cells)
+
+    def _chunks(self) -> Iterator[_Chunk]:
+        """Text in pieces of bounded size, in which a newline ends each line; or token lists in groups."""
+        self._advance(finished=False)
+        for is_text, items in groupby(enumerate(self._items), lambda item: isinstance(item[1], str | os.PathLike)):
+            chunks: Iterator[_Chunk] = _text_chunks(self._blocks(items)) if is_text else _token_chunks(items)
+            for chunk in chunks:
+                self._characters += len(chunk) if is_text else sum(map(len, chain.from_iterable(chunk)))
+                self._advance(finished=False)
+                yield chunk
+        self._advance(finished=True)
+
+    def _blocks(self, items: Iterable[tuple[int, Any]]) -> Iterator[str]:
+        for _, item in items:
+            if not isinstance(item, str):
+                for file in list_files(item):
+                    yield from self._reader.blocks(file)
+            elif self._reader.column is not None:
+                raise OptionError("`column` chooses a column of a file, but the corpus is a list of texts.")
+            else:
+                for start in range(0, len(item), CHUNK_CHARACTERS):
+                    yield item[start : start + CHUNK_CHARACTERS].replace("\r", "\n")
+                yield "\n"
+
+    def _advance(self, finished: bool) -> None:
+        if self._total_bytes is None:
+            advance(Progress(_STAGE, self._characters, self._characters if finished else None, "characters"))
+        else:
+            done = self._total_bytes if finished else min(self._reader.bytes_read, self._total_bytes - 1)
+            advance(Progress(_STAGE, done, self._total_bytes, "bytes"))
+
+
+def _items(corpus: CorpusInput) -> Iterable[Any]:
+    """A list if the corpus is known to be paths alone, or else an iterator."""
+    if isinstance(corpus, str | os.PathLike):
+        return [corpus]
+    # Iterating over a mapping or a data frame gives its keys, which is never what was meant.
+    if isinstance(corpus, bytes | Mapping) or hasattr(corpus, "columns") or not hasattr(corpus, "__iter__"):
+        raise InputError(
+            f"A corpus is a path, or an iterable of Paths, texts or token lists; not a {type(corpus).__name__}."
+        )
+    if isinstance(corpus, list | tuple) and corpus and all(isinstance(item, os.PathLike) for item in corpus):
+        return list(corpus)
+    items = iter(corpus)
+    head = list(islice(items, _ITEMS_TO_CHECK))
+    if head and all(isinstance(item, str) and os.path.isfile(item) for item in head):
+        raise InputError(
+            f"The corpus is a list of file names, such as {head[0]!r}, but strings in a list are taken as texts."
+            " To read the files, pass pathlib.Path objects."
+        )
+    return chain(head, items)
+
+
+def _text_chunks(blocks: Iterable[str]) -> Iterator[str]:
+    parts: list[str] = []
+    size = 0
+    for block in blocks:
+        parts.append(block)
+        size += len(block)
+        if size >= CHUNK_CHARACTERS:
+            text = "".join(parts)
+            cut = text.rfind("\n") + 1 or _last_break(text)
+            yield text[:cut]
+            parts, size = [text[cut:]], len(text) - cut
+    if size:
+        yield "".join(parts)
+
+
+def _last_break(text: str) -> int:
+    return next((found.start() for pattern in _BREAKS if (found := pattern.search(text))), len(text))
+
+
+def _token_chunks(items: Iterable[tuple[int, Any]]) -> Iterator[list[list[str]]]:
+    chunk: list[list[str]] = []
+    size = 0
+    for row, item in items:
+        try:
+            chunk.append(list(item))
+            size += len("".join(chunk[-1])) + len(chunk[-1]) + 1
+        except TypeError:
+            raise InputError(f"Item {row} of the corpus is not a Path, a text or a list of str: {item!r:.60}") from None
+        if size >= CHUNK_CHARACTERS:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk

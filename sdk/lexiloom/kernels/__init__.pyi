@@ -1,0 +1,14 @@
+from .jit import helper as helper
+from .jit import kernel as kernel
+from .random import next_state as next_state
+from .random import random_below as random_below
+from .random import random_bits as random_bits
+from .simd import LANES as LANES
+from .simd import Vector as Vector
+from .simd import load as load
+from .simd import load_eight as load_eight
+from .simd import prefetch as prefetch
+from .simd import splat as splat
+from .simd import store as store
+from .simd import total as total
+from .simd import totals as totals

@@ -1,0 +1,75 @@
+"""How kernels are compiled and cached."""
+
+import os
+import sys
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.caching import FunctionCache
+
+from lexiloom.progress import Progress, advance
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the interpreter lock, and is cached between runs."""
+    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    with suppress(RuntimeError):  # numba has no folder that it can write to.
+        dispatcher._cache = _KernelCache(function)
+    return cast(Function, dispatcher)
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call. It is inlined, and cannot allocate or return arrays.
+
+    Leaving out numba's runtime removes the reference counting of array arguments, whose atomic updates would
+    otherwise cost more than the work, and make threads that share an array wait for each other.
+    """
+    options = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(error_model="numpy", **options)(function))
+
+
+class _KernelCache(FunctionCache):  # type: ignore[misc]
+    """numba's cache, which also notices edits to helpers in other files, and announces each compilation."""
+
+    def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
+        sources = sorted(_source_files(self._py_func.__module__, set()))
+        stamp = [zlib.crc32(Path(source).read_bytes()) for source in sources]
+        return (*super()._index_key(signature, codegen), numba.config.BOUNDSCHECK, *stamp)
+
+    def load_overload(self, signature: Any, target_context: Any) -> Any:
+        try:
+            compiled = super().load_overload(signature, target_context)
+        except Exception:  # A damaged file can fail to load in any way.
+            compiled = None
+            with suppress(OSError):
+                self.flush()
+        if compiled is None:
+            advance(Progress(self._stage))
+        return compiled
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(signature, compiled)
+        advance(Progress(self._stage, 1, 1))
+
+    @property
+    def _stage(self) -> str:
+        return f"Compiling {self._py_func.__name__} for this CPU (first run only)"
+
+
+def _source_files(module_name: str, seen: set[str]) -> set[str]:
+    """The module's file, and those of all the compiled functions that it imports, however indirectly."""
+    module = sys.modules.get(module_name)
+    source = getattr(module, "__file__", None)
+    if source and source not in seen and os.path.isfile(source):
+        seen.add(source)
+        for value in list(vars(module).values()):
+            if type(value).__module__.startswith("numba.") and hasattr(value, "__wrapped__"):
+                _source_files(value.__wrapped__.__module__, seen)
+    return seen

@@ -1,0 +1,205 @@
+"""Vectors of float32 lanes for kernels, as LLVM vectors, which LLVM lowers to whatever the CPU has.
+
+A vector supports `+ - * /`, `min` and `max`, with another of its size or a number on its right. A product that is
+added to something becomes one fused instruction. An offset counts elements from the start of a contiguous array,
+whatever its shape.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+Vector = Any
+"""A vector exists only inside a kernel, so it has no Python type."""
+
+_FEATURES = numba.config.CPU_FEATURES
+LANES = 16 if "+avx512f" in (binding.get_host_cpu_features().flatten() if _FEATURES is None else _FEATURES) else 8
+"""The floats in one register. Wider vectors would make a kernel spill its registers."""
+
+_FLOAT = ir.FloatType()
+_INT = ir.IntType(32)
+_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
+
+
+class _VectorType(types.Type):  # type: ignore[misc]
+    def __init__(self, lanes: int) -> None:
+        self.lanes = lanes
+        self.llvm = ir.VectorType(_FLOAT, lanes)
+        super().__init__(f"float32x{lanes}")
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: _VectorType) -> None:
+        super().__init__(manager, vector, vector.llvm)
+
+
+_FULL, _EIGHT = _VectorType(LANES), _VectorType(8)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, lanes: int = 0) -> Any:
+    """The address of `array[offset]`, from the first two arguments. With bounds checks on, `lanes` must fit there."""
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    if lanes and context.enable_boundscheck:
+        for index in (arguments[1], builder.add(arguments[1], arguments[1].type(lanes - 1))):
+            cgutils.do_boundscheck(context, builder, index, array.nitems)
+    return builder.gep(array.data, [arguments[1]])
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any, fastmath: tuple[str, ...] = ()) -> Any:
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments, fastmath=fastmath)
+
+
+def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT, len(lanes)), lanes))
+
+
+def _widen(context: Any, builder: Any, value: Any, source: Any, vector: _VectorType) -> Any:
+    """A vector as it is, or a number in every lane."""
+    if source == vector:
+        return value
+    number = context.cast(builder, value, source, types.float32)
+    single = builder.insert_element(ir.Constant(vector.llvm, None), number, _INT(0))
+    return _shuffle(builder, single, single, [0] * vector.lanes)
+
+
+def _loader(vector: _VectorType, array: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments, vector.lanes)
+        return builder.load(builder.bitcast(address, vector.llvm.as_pointer()), align=4)
+
+    return vector(array, types.int64), build
+
+
+@_intrinsic
+def load(_: Any, array: Any, offset: Any) -> Any:
+    """The `LANES` floats at an offset."""
+    return _loader(_FULL, array)
+
+
+@_intrinsic
+def load_eight(_: Any, array: Any, offset: Any) -> Any:
+    """The eight floats at an offset."""
+    return _loader(_EIGHT, array)
+
+
+@_intrinsic
+def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments, vector.lanes)
+        builder.store(arguments[2], builder.bitcast(address, vector.llvm.as_pointer()), align=4)
+
+    return types.void(array, types.int64, vector), build
+
+
+@_intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start to bring the cache line at an offset closer. Any offset is safe."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
+        for_writing, keep_close, data = _INT(1), _INT(3), _INT(1)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_writing, keep_close, data)
+
+    return types.void(array, types.int64), build
+
+
+@_intrinsic
+def splat(_: Any, number: Any) -> Any:
+    """A number in each of `LANES` lanes."""
+    return _FULL(number), lambda context, builder, _, values: _widen(context, builder, values[0], number, _FULL)
+
+
+@_intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """The sum of a vector's lanes."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        name = f"llvm.vector.reduce.fadd.v{vector.lanes}f32"
+        return _call(builder, name, _FLOAT, _FLOAT(0), arguments[0], fastmath=("reassoc",))
+
+    return types.float32(vector), build
+
+
+@_intrinsic
+def totals(_: Any, vectors: Any) -> Any:
+    """Eight lanes that hold the sums of a tuple of up to eight vectors; any lanes left over are zero.
+
+    Adding the vectors' neighbouring lanes two vectors at a time takes a third of the work of separate sums.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def add_neighbours(first: Any, second: Any, lanes: int) -> Any:
+            even, odd = (_shuffle(builder, first, second, list(range(start, 2 * lanes, 2))) for start in (0, 1))
+            return builder.fadd(even, odd, flags=("nsz",))
+
+        zero = ir.Constant(_FULL.llvm, None)
+        parts = [*cgutils.unpack_tuple(builder, arguments[0]), *[zero] * (8 - len(vectors))]
+        while len(parts) > 1:
+            parts = [add_neighbours(*pair, LANES) for pair in zip(parts[::2], parts[1::2], strict=True)]
+        return parts[0] if LANES == 8 else add_neighbours(parts[0], zero, 8)
+
+    return _EIGHT(vectors), build
+
+
+@_intrinsic
+def where_negative(_: Any, test: Any, if_negative: Any, otherwise: Any) -> Any:
+    """Lane by lane, `if_negative if test < 0 else otherwise`."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value, *choices = (_widen(context, builder, *pair, test) for pair in zip(arguments, signature.args, strict=True))
+        return builder.select(builder.fcmp_ordered("<", value, ir.Constant(test.llvm, None)), *choices)
+
+    return test(test, if_negative, otherwise), build
+
+
+@_intrinsic
+def truncate(_: Any, vector: Any) -> Any:
+    """Each lane rounded towards zero."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _call(builder, f"llvm.trunc.v{vector.lanes}f32", vector.llvm, arguments[0])
+
+    return vector(vector), build
+
+
+@_intrinsic
+def power_of_two(_: Any, exponents: Any) -> Any:
+    """2 ** n for whole numbers from -126 to 127, written straight into the floats' exponent bits."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        whole = ir.VectorType(_INT, exponents.lanes)
+        biased = builder.add(builder.fptosi(arguments[0], whole), ir.Constant(whole, 127))
+        return builder.bitcast(builder.shl(biased, ir.Constant(whole, 23)), exponents.llvm)
+
+    return exponents(exponents), build
+
+
+def _define(function: Callable[..., Any], instruction: Callable[..., Any]) -> None:
+    """Let a built-in of two arguments take a vector, and another vector or a number."""
+
+    def result_type(left: Any, right: Any) -> Any:
+        return left if isinstance(left, _VectorType) and (right == left or isinstance(right, types.Number)) else None
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return instruction(builder, arguments[0], _widen(context, builder, arguments[1], *signature.args[::-1]))
+
+    type_callable(function)(lambda context: result_type)
+    for right in (_VectorType, types.Number):
+        lower_builtin(function, _VectorType, right)(build)
+
+
+for _function in (operator.add, operator.iadd):
+    _define(_function, lambda builder, a, b: builder.fadd(a, b, flags=("contract",)))
+_define(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=("contract",)))
+_define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=("contract",)))
+_define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
+_define(min, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+_define(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))

@@ -1,0 +1,98 @@
+"""The `.loom` file: one safetensors file that holds a tokenizer pipeline, a model, or both. See docs/loom.md."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal, Self
+
+import msgspec
+import numpy as np
+
+from lexiloom.errors import InputError
+from lexiloom.files.streams import StrPath, reading
+from lexiloom.files.tensors import Arrays, map_tensors, write_tensors
+from lexiloom.report import Report
+from lexiloom.tokens.stage import Stage
+
+FORMAT_VERSION = 1
+
+_METADATA_KEY = "lexiloom"
+
+
+class Training(msgspec.Struct, frozen=True, kw_only=True):
+    """How a model was made."""
+
+    embedder: str
+    options: dict[str, Any] = {}
+    """Every option, with the values that were chosen for those left to the trainer."""
+    losses: tuple[float, ...] = ()
+    """The mean loss of each epoch."""
+    tokens: int = 0
+    """The tokens in one pass over the corpus."""
+
+
+class _StageEntry(msgspec.Struct):
+    kind: Literal["tokenizer", "filter"]
+    name: str
+    package: str
+    text: str
+    options: dict[str, Any]
+    resources: dict[str, str]  # The key that the stage asks for, and the name of the array that holds its bytes.
+
+
+class _Version(msgspec.Struct):
+    version: Annotated[int, msgspec.Meta(ge=1)]
+
+
+class _Metadata(_Version):
+    stages: list[_StageEntry]
+    training: Training | None
+    report: Report
+
+
+@dataclass(frozen=True)
+class Loom:
+    """A file's contents."""
+
+    stages: Sequence[Stage] = ()
+    arrays: Arrays = field(default_factory=dict)
+    training: Training | None = None
+    report: Report = field(default_factory=Report)
+
+    def write(self, path: StrPath) -> None:
+        arrays = dict(self.arrays)
+        entries = []
+        for position, stage in enumerate(self.stages):
+            names = {key: f"tokenizer.{position}.{number}" for number, key in enumerate(stage.resources)}
+            arrays |= {names[key]: np.frombuffer(data, np.uint8) for key, data in stage.resources.items()}
+            kind: Literal["tokenizer", "filter"] = "filter" if stage.kind == "filter" else "tokenizer"
+            entries.append(_StageEntry(kind, stage.name, stage.package, stage.text, stage.options, names))
+        metadata = _Metadata(FORMAT_VERSION, entries, self.training, self.report)
+        write_tensors(path, arrays, {_METADATA_KEY: msgspec.json.encode(metadata).decode()})
+
+    @classmethod
+    def read(cls, path: StrPath) -> Self:
+        path = os.path.expanduser(path)
+        if not is_safetensors(path):
+            raise InputError(f"{path} is not a .loom file.")
+        arrays, texts = map_tensors(path)
+        if _METADATA_KEY not in texts:
+            raise InputError(f"{path} is a safetensors file, but not a .loom file.")
+        try:
+            version = msgspec.json.decode(texts[_METADATA_KEY], type=_Version).version
+            if version > FORMAT_VERSION:
+                raise InputError(f"{path} has format version {version}, from a later lexiloom. Upgrade to open it.")
+            metadata = msgspec.json.decode(texts[_METADATA_KEY], type=_Metadata)
+            stages = []
+            for entry in metadata.stages:
+                resources = {key: arrays.pop(name).tobytes() for key, name in entry.resources.items()}
+                stages.append(Stage(entry.kind, entry.name, entry.package, entry.text, entry.options, resources))
+        except (msgspec.DecodeError, KeyError, RecursionError) as error:
+            raise InputError(f"{path} is damaged: {error}") from error
+        return cls(stages, arrays, metadata.training, metadata.report)
+
+
+def is_safetensors(path: StrPath) -> bool:
+    """Whether the file starts as one: the length of a JSON header, in eight bytes, and then that header."""
+    with reading(os.fspath(path)), open(os.path.expanduser(path), "rb") as file:
+        return file.read(9)[4:] == b"\0\0\0\0{"

@@ -1,0 +1,1 @@
+"""The plugin core: hooks, the specs that they return, typed options and the registry."""

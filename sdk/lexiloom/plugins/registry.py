@@ -1,0 +1,166 @@
+"""Finding plugins, keeping the broken ones out of the way, and looking specs up by name."""
+
+import keyword
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.metadata import entry_points
+from typing import TypeVar
+
+import pluggy
+
+from lexiloom.errors import LexiloomError, PluginError, SpecError, choices_hint
+from lexiloom.plugins import hooks
+from lexiloom.plugins.options import Options
+from lexiloom.plugins.specs import EmbedderSpec, FilterSpec, FormatSpec, Spec, TokenizerSpec, Trainer
+
+SpecType = TypeVar("SpecType", bound=Spec)
+
+# A trainer's options stand beside these in `lx.train(...)` and `lexiloom train`.
+_TRAIN_ARGUMENTS = {"corpus", "tokenizer", "column", "encoding", "progress", "cancel", "plugins", "output", "json", "help"}
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """An installed plugin. `error` says why some or all of it cannot be used."""
+
+    name: str
+    package: str
+    version: str
+    specs: tuple[Spec, ...] = ()
+    error: str | None = None
+
+
+class Registry:
+    """A set of plugins. `lx.registry()` is the one that holds those installed."""
+
+    def __init__(self) -> None:
+        self._manager = pluggy.PluginManager(hooks.PROJECT)
+        self._manager.add_hookspecs(hooks)
+        self._loaded: list[Plugin] = []
+        self.plugins: list[Plugin] = []
+
+    def discover(self) -> None:
+        """Load the `lexiloom` entry points, each on its own."""
+        for entry in entry_points(group=hooks.PROJECT):
+            package, version = (entry.dist.name, entry.dist.version) if entry.dist else ("", "")
+            self._load(Plugin(entry.name, package, version), entry.load)
+
+    def register(self, plugin: object, name: str) -> None:
+        """Add a module or object that implements hooks, without packaging it."""
+        self._load(Plugin(name, "", ""), lambda: plugin)
+
+    def specs(self, *types: type[SpecType]) -> dict[str, SpecType]:
+        """The usable specs of the given types, by name."""
+        found = [spec for plugin in self.plugins for spec in plugin.specs if isinstance(spec, types)]
+        return {spec.name: spec for spec in sorted(found, key=lambda spec: spec.name)}
+
+    def trainers(self) -> dict[str, TokenizerSpec | EmbedderSpec]:
+        """The specs that carry a trainer, by name."""
+        specs: dict[str, TokenizerSpec | EmbedderSpec] = {**self.specs(EmbedderSpec), **self.specs(TokenizerSpec)}
+        return {name: spec for name, spec in specs.items() if spec.trainer}
+
+    def trainer(self, name: str) -> Trainer:
+        trainer = self._choose(name, self.trainers(), "trainer").trainer
+        assert trainer is not None
+        return trainer
+
+    def stage(self, name: str) -> TokenizerSpec | FilterSpec:
+        specs: dict[str, TokenizerSpec | FilterSpec] = {**self.specs(TokenizerSpec), **self.specs(FilterSpec)}
+        return self._choose(name, specs, "tokenizer or filter")
+
+    def format(self, name: str) -> FormatSpec:
+        return self._choose(name, self.specs(FormatSpec), "format")
+
+    def package_of(self, spec: Spec) -> str:
+        return next(plugin.package for plugin in self.plugins if spec in plugin.specs)
+
+    def _choose(self, name: str, specs: dict[str, SpecType], kind: str) -> SpecType:
+        if name in specs:
+            return specs[name]
+        failures = "".join(f" The plugin {p.name!r} failed: {p.error}" for p in self.plugins if p.error)
+        raise SpecError(f"There is no {kind} named {name!r}. {choices_hint(name, specs)}{failures}")
+
+    def _load(self, plugin: Plugin, load: Callable[[], object]) -> None:
+        key = f"{len(self._loaded)}:{plugin.name}"
+        try:
+            implementation = load()
+            self._manager.register(implementation, key)
+            self._manager.check_pending()
+            plugin = replace(plugin, specs=tuple(self._collect(implementation)))
+            if not plugin.specs:
+                raise PluginError("It announces nothing. Is each hook marked with @lexiloom.hookimpl?")
+        except (Exception, SystemExit) as error:
+            if self._manager.has_plugin(key):
+                self._manager.unregister(name=key)
+            plugin = replace(plugin, error=_reason(error))
+        self._loaded.append(plugin)
+        self.plugins = _without_clashes(self._loaded)
+
+    def _collect(self, implementation: object) -> Iterator[Spec]:
+        others = self._manager.get_plugins() - {implementation}
+        for hook, spec_type in hooks.SPEC_TYPES.items():
+            for specs in self._manager.subset_hook_caller(hook, others)():
+                for spec in specs:
+                    if not isinstance(spec, spec_type):
+                        raise PluginError(f"{hook} must return {spec_type.__name__} objects, not {spec!r}.")
+                    _check(spec)
+                    yield spec
+
+
+@cache
+def registry() -> Registry:
+    """The registry of installed plugins."""
+    installed = Registry()
+    installed.discover()
+    return installed
+
+
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """Turn a plugin's failure to start, such as a missing library, into an error that names it."""
+    try:
+        yield
+    except (LexiloomError, MemoryError):
+        raise
+    except (Exception, SystemExit) as error:
+        raise PluginError(f"{name} failed: {_reason(error)}") from error
+
+
+def _reason(error: BaseException) -> str:
+    return str(error) if isinstance(error, LexiloomError) else f"{type(error).__name__}: {error}"
+
+
+def _check(spec: Spec) -> None:
+    if not isinstance(spec, FormatSpec) and (not spec.name.isidentifier() or keyword.iskeyword(spec.name)):
+        raise PluginError(f"The name {spec.name!r} cannot be written in a spec; use letters, digits and _.")
+    getattr(spec, "options", Options).fields()
+    if trainer := getattr(spec, "trainer", None):
+        for field in trainer.options.fields():
+            if field.name in _TRAIN_ARGUMENTS:
+                raise PluginError(f"The training option {field.name!r} of {spec.name} is an argument of train itself.")
+
+
+def _without_clashes(plugins: list[Plugin]) -> list[Plugin]:
+    """Withdraw each name that is claimed twice. Only lexiloom's own plugins keep theirs, whatever the load order."""
+
+    def key(spec: Spec) -> tuple[bool, str]:
+        return isinstance(spec, FormatSpec), spec.name
+
+    claims = defaultdict(list)
+    for plugin in plugins:
+        for spec in plugin.specs:
+            claims[key(spec)].append(plugin)
+    settled = []
+    for plugin in plugins:
+        lost = [spec for spec in plugin.specs if len(claims[key(spec)]) > 1 and plugin.package != hooks.PROJECT]
+        if lost:
+            error = " ".join(
+                f"The name {spec.name!r} is claimed by {' and '.join(sorted(p.name for p in claims[key(spec)]))}."
+                for spec in lost
+            )
+            plugin = replace(plugin, specs=tuple(spec for spec in plugin.specs if spec not in lost), error=error)
+        settled.append(plugin)
+    return sorted(settled, key=lambda plugin: plugin.name)

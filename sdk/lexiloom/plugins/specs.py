@@ -1,0 +1,74 @@
+"""What a plugin announces. Specs are cheap to make: their factories import heavy code in their bodies."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar
+
+from lexiloom.plugins.options import Options
+
+if TYPE_CHECKING:
+    from lexiloom.corpus.source import Source
+    from lexiloom.tokens.abilities import BulkCutter, Cutter, Dropper, Rewriter
+    from lexiloom.tokens.resources import Resources
+    from lexiloom.tokens.tokenizer import Tokenizer
+    from lexiloom.vectors.model import Model
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """`train(source, options)` learns a model or a tokenizer from a corpus."""
+
+    train: Callable[[Source, Any], Model | Tokenizer]
+    options: type[Options] = Options
+
+
+@dataclass(frozen=True)
+class Spec:
+    kind: ClassVar[str]
+
+    name: str
+    summary: str
+
+
+@dataclass(frozen=True)
+class TokenizerSpec(Spec):
+    """`create(options, resources)` makes the stage. Files read through `resources` are saved with the pipeline."""
+
+    kind = "tokenizer"
+
+    create: Callable[[Any, Resources], Cutter | BulkCutter]
+    options: type[Options] = Options
+    trainer: Trainer | None = None
+
+
+@dataclass(frozen=True)
+class FilterSpec(Spec):
+    """`create(options, resources)` makes the stage."""
+
+    kind = "filter"
+
+    create: Callable[[Any, Resources], Rewriter | Dropper]
+    options: type[Options] = Options
+
+
+@dataclass(frozen=True)
+class EmbedderSpec(Spec):
+    """A method whose trainer gives a model."""
+
+    kind = "embedder"
+
+    trainer: Trainer | None = None
+
+
+@dataclass(frozen=True)
+class FormatSpec(Spec):
+    """`recognise(head)` tells from a file's first bytes whether `read(stream)` can open it."""
+
+    kind = "format"
+
+    recognise: Callable[[bytes], bool] | None = None
+    read: Callable[[BinaryIO], Model] | None = None
+    write: Callable[[Model, Path], None] | None = None

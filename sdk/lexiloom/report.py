@@ -1,0 +1,38 @@
+"""What a call left out, changed or assumed."""
+
+from collections import Counter
+
+import msgspec
+
+
+class Report(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """`model.report` holds one after training or loading, and `embed(report=...)` sends one for each call."""
+
+    encodings: dict[str, int] = {}
+    """Each encoding that was used, with the number of files read in it."""
+    rare_words: int = 0
+    """Distinct words left out for falling under `min_count`."""
+    rare_tokens: int = 0
+    """Occurrences of those words."""
+    skipped_rows: int = 0
+    """Rows of a table whose cell was empty."""
+    unknown_tokens: dict[str, int] = {}
+    """Tokens that have no vector, with how often each occurred."""
+    empty_rows: tuple[int, ...] = ()
+    """Positions of the texts that had no known token and were given zeros."""
+    notes: tuple[str, ...] = ()
+
+    def lines(self) -> list[str]:
+        """The report as sentences."""
+        lines = [f"Read {count:,} file{'s' * (count != 1)} as {name}." for name, count in self.encodings.items()]
+        if self.rare_words:
+            lines.append(f"Left out {self.rare_words:,} words under min_count ({self.rare_tokens:,} tokens).")
+        if self.skipped_rows:
+            lines.append(f"Skipped {self.skipped_rows:,} empty rows.")
+        if self.unknown_tokens:
+            unknown = Counter(self.unknown_tokens)
+            commonest = ", ".join(repr(token) for token, _ in unknown.most_common(5))
+            lines.append(f"{unknown.total():,} tokens have no vector, most often {commonest}.")
+        if self.empty_rows:
+            lines.append(f"{len(self.empty_rows):,} texts have no known token and were given zeros.")
+        return [*lines, *self.notes]

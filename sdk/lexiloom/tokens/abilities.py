@@ -1,0 +1,65 @@
+"""What a pipeline stage can be. A stage implements one of these protocols; it need not inherit from it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar, cast, runtime_checkable
+
+from lexiloom.errors import PluginError
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from lexiloom.tokens.batch import TextBatch, TokenBatch
+
+Ability = TypeVar("Ability")
+
+
+class Token(NamedTuple):
+    """A token and its place in the original text, in code points. After a rewrite, `text` may differ from that slice."""
+
+    text: str
+    start: int
+    end: int
+
+
+@runtime_checkable
+class Cutter(Protocol):
+    """A tokenizer."""
+
+    def tokenize(self, text: str) -> Iterable[Token]: ...
+
+
+@runtime_checkable
+class BulkCutter(Protocol):
+    """A tokenizer that works on arrays, with no Python object for each token."""
+
+    def tokenize_batch(self, texts: TextBatch) -> TokenBatch: ...
+
+
+@runtime_checkable
+class Joiner(Protocol):
+    """A tokenizer that, after another one, combines that one's tokens instead of cutting each of them again."""
+
+    def join(self, tokens: TokenBatch) -> TokenBatch: ...
+
+
+@runtime_checkable
+class Rewriter(Protocol):
+    """A filter that changes each token or, before the tokenizer, the text. It is called once per distinct token."""
+
+    def rewrite(self, text: str) -> str: ...
+
+
+@runtime_checkable
+class Dropper(Protocol):
+    """A filter that drops tokens. It is called once per distinct token."""
+
+    def keep(self, token: str) -> bool: ...
+
+
+def require(thing: object, ability: Callable[..., Ability]) -> Ability:
+    """`thing`, typed as the protocol or class `ability`. Raises `PluginError` if it lacks that ability."""
+    if not isinstance(thing, cast(Any, ability)):
+        raise PluginError(f"{thing!r} is not a {ability.__name__}.")
+    return cast(Ability, thing)

@@ -1,0 +1,15 @@
+from .loop import SliceTrainer as SliceTrainer
+from .loop import diverged as diverged
+from .loop import run_epochs as run_epochs
+from .matrices import random_matrix as random_matrix
+from .matrices import zero_matrix as zero_matrix
+from .options import PredictionOptions as PredictionOptions
+from .options import VectorOptions as VectorOptions
+from .step import GROUP as GROUP
+from .step import STRIDE as STRIDE
+from .step import logistic_step as logistic_step
+from .targets import Targets as Targets
+from .targets import hierarchical_softmax as hierarchical_softmax
+from .targets import negative_sampling as negative_sampling
+from .windows import WindowTrainer as WindowTrainer
+from .windows import keep_thresholds as keep_thresholds

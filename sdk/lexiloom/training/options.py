@@ -1,0 +1,29 @@
+"""The options that mean the same in every trainer that has them."""
+
+from typing import Annotated, Literal
+
+from lexiloom.plugins.options import Options, option
+
+
+class VectorOptions(Options, frozen=True):
+    dim: Annotated[int, option("The length of each vector.", ge=1, le=4096)] = 100
+    window: Annotated[int, option("How many words on each side count as context.", ge=1, le=1000)] = 5
+    min_count: Annotated[int, option("Leave out words seen fewer times than this.", ge=1)] = 5
+    epochs: Annotated[
+        int | None, option("Passes over the corpus. By default, more for a smaller corpus.", ge=1, le=100_000)
+    ] = None
+    lr: Annotated[float | None, option("The first learning rate. By default, one that suits the method.", gt=0, le=10**9)] = None
+    threads: Annotated[int | None, option("By default, one for each core.", ge=1, le=1024)] = None
+    seed: Annotated[int, option("With threads=1, a seed repeats a run bit for bit.", ge=0)] = 1
+
+
+class PredictionOptions(VectorOptions, frozen=True):
+    mode: Annotated[
+        Literal["skipgram", "cbow"], option("Predict a word from each of its neighbours, or from their mean.")
+    ] = "skipgram"
+    loss: Annotated[Literal["negative", "hierarchical"], option("Negative sampling, or hierarchical softmax.")] = "negative"
+    negative: Annotated[int, option("Noise words for each true word, in negative sampling.", ge=1, le=1000)] = 5
+    sample: Annotated[
+        float | None,
+        option("Thin out words above this share of the corpus; 0 keeps all. By default, set by its size.", ge=0, le=1),
+    ] = None
