@@ -65,4 +65,5 @@ from .tokens.tokenizer import tokenizer as tokenizer
 from .trainers import train as train
 from .vectors.model import Model as Model
 from .vectors.model import Ranking as Ranking
+from .vectors.query import Query as Query
 from .vectors.storage import load as load

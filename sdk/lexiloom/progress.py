@@ -23,6 +23,8 @@ class Progress:
     total: int | None = None
     unit: str = ""
     loss: float | None = None
+    first_run: bool = False
+    """Set for work whose result is cached, such as compiling a kernel."""
 
 
 ProgressCallback = Callable[[Progress], object]

@@ -40,6 +40,9 @@ def lexiloom_tokenizers() -> list[lx.TokenizerSpec]:
     return [
         lx.TokenizerSpec("jieba", "Chinese words, cut exactly as jieba cuts them.", _jieba, JiebaOptions),
         lx.TokenizerSpec(
-            "words", "Words and numbers in any script, with jieba for Chinese. No punctuation.", _words, DictionaryOptions
+            "words",
+            "Words and numbers in any script, with jieba for Chinese. No punctuation.",
+            _words,
+            DictionaryOptions,
         ),
     ]

@@ -7,7 +7,7 @@ already a token, and passes through.
 import numpy as np
 
 import lexiloom as lx
-from lexiloom.kernels import helper, kernel
+from lexiloom.kernels import helper, int64, kernel
 from lexiloom_plugins.jieba.hmm import BEGIN, END, FIRST_HAN, LAST_HAN, SINGLE, viterbi
 from lexiloom_plugins.jieba.trie import MISSING, REMOVED, ROOT, Trie, child, weight_of
 
@@ -29,7 +29,7 @@ def cut_precise(
     states = np.empty(len(codes), np.uint8)
     count = 0
     for region in range(len(regions)):
-        at, region_end = np.int64(regions[region, 0]), np.int64(regions[region, 1])
+        at, region_end = int64(regions[region, 0]), int64(regions[region, 1])
         if len(whole) and whole[region]:
             count = emit(spans, count, at, region_end)
             continue
@@ -64,7 +64,7 @@ def cut_full(codes: lx.Codes, regions: lx.Ints, whole: lx.Bools, trie: Trie, cla
     """Every dictionary word. Returns their number, and writes as many as fit into `spans`."""
     count = 0
     for region in range(len(regions)):
-        at, region_end = np.int64(regions[region, 0]), np.int64(regions[region, 1])
+        at, region_end = int64(regions[region, 0]), int64(regions[region, 1])
         if len(whole) and whole[region]:
             count = emit(spans, count, at, region_end)
             continue
@@ -88,7 +88,7 @@ def add_inner_words(codes: lx.Codes, words: lx.Ints, trie: Trie) -> lx.Ints:
     spans = np.empty((2 * len(codes), 2), np.int32)
     count = 0
     for word in range(len(words)):
-        start, end = np.int64(words[word, 0]), np.int64(words[word, 1])
+        start, end = int64(words[word, 0]), int64(words[word, 1])
         for size in range(2, min(4, end - start)):
             for at in range(start, end - size + 1):
                 if weight_of(trie, codes, at, at + size) >= 0:
@@ -123,7 +123,7 @@ def _route(
     scores[size] = 0.0
     for first in range(size - 1, -1, -1):
         best, length = -np.inf, 0
-        node, last = child(trie, ROOT, np.int64(codes[np.uint64(start + first)])), first + 1
+        node, last = child(trie, ROOT, int64(codes[np.uint64(start + first)])), first + 1
         while node != MISSING:
             weight = trie[np.uint64(node)]["weight"]
             score = weight - log_total + scores[np.uint64(last)]
@@ -131,7 +131,7 @@ def _route(
                 best, length = score, last - first
             if last == size:
                 break
-            node = child(trie, node, np.int64(codes[np.uint64(start + last)]))
+            node = child(trie, node, int64(codes[np.uint64(start + last)]))
             last += 1
         scores[np.uint64(first)] = best if length else scores[np.uint64(first + 1)] - log_total
         lengths[np.uint64(first)] = max(length, 1)
@@ -194,9 +194,9 @@ def _every_word(trie: Trie, codes: lx.Codes, start: int, end: int, spans: lx.Int
         if run_end > run_start and not is_alphanumeric(codes[at]):
             count, run_start = emit(spans, count, run_start, run_end), run_end
         found, longest, before = 0, at + 1, count
-        node = np.int64(ROOT)
+        node = int64(ROOT)
         for last in range(at, end):
-            node = child(trie, node, np.int64(codes[last]))
+            node = child(trie, node, int64(codes[last]))
             if node == MISSING:
                 break
             if trie[node]["weight"] >= 0:

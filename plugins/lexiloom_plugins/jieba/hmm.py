@@ -9,7 +9,7 @@ from collections.abc import Mapping
 import numpy as np
 
 import lexiloom as lx
-from lexiloom.kernels import helper
+from lexiloom.kernels import helper, int64
 
 FIRST_HAN, LAST_HAN = 0x4E00, 0x9FD5
 BEGIN, END, MIDDLE, SINGLE = range(4)
@@ -36,13 +36,13 @@ def model_table(
 @helper
 def viterbi(model: lx.Doubles, codes: lx.Codes, start: int, end: int, states: lx.Bytes) -> None:
     """Write the likeliest state of each character of a run of Han into `states`, from position 0."""
-    row = _EMIT + np.int64(codes[start]) - FIRST_HAN
+    row = _EMIT + int64(codes[start]) - FIRST_HAN
     b = model[_START, BEGIN] + model[row, BEGIN]
     e = model[_START, END] + model[row, END]
     m = model[_START, MIDDLE] + model[row, MIDDLE]
     s = model[_START, SINGLE] + model[row, SINGLE]
     for step in range(1, end - start):
-        row = _EMIT + np.int64(codes[start + step]) - FIRST_HAN
+        row = _EMIT + int64(codes[start + step]) - FIRST_HAN
         next_b, before_b = _likelier(model, row, BEGIN, END, e, SINGLE, s)
         next_e, before_e = _likelier(model, row, END, BEGIN, b, MIDDLE, m)
         next_m, before_m = _likelier(model, row, MIDDLE, BEGIN, b, MIDDLE, m)
@@ -51,7 +51,7 @@ def viterbi(model: lx.Doubles, codes: lx.Codes, start: int, end: int, states: lx
         states[step] = before_b | before_e << 2 | before_m << 4 | before_s << 6
     state = SINGLE if s >= e else END
     for step in range(end - start - 1, -1, -1):
-        before = np.int64(states[step]) >> 2 * state & 3
+        before = int64(states[step]) >> 2 * state & 3
         states[step] = state
         state = before
 

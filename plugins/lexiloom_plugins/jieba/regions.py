@@ -5,7 +5,7 @@ left for jieba to cut.
 import numpy as np
 
 import lexiloom as lx
-from lexiloom.kernels import helper, kernel
+from lexiloom.kernels import helper, int64, kernel
 from lexiloom_plugins.jieba.cutting import emit, is_alphanumeric
 from lexiloom_plugins.jieba.trie import MISSING, ROOT, Trie, child
 
@@ -26,14 +26,14 @@ def find_phrases(codes: lx.Codes, texts: lx.Ints, phrases: Trie, classes: lx.Byt
     whole = np.zeros(len(codes), np.bool_)
     count = 0
     for text in range(len(texts)):
-        start, end = np.int64(texts[text, 0]), np.int64(texts[text, 1])
+        start, end = int64(texts[text, 0]), int64(texts[text, 1])
         at = gap = start
         while at < end:
             match_end = at
             if not _inside_word(codes, classes, at, start, end):
-                node = np.int64(ROOT)
+                node = int64(ROOT)
                 for last in range(at, end):
-                    node = child(phrases, node, np.int64(codes[last]))
+                    node = child(phrases, node, int64(codes[last]))
                     if node == MISSING:
                         break
                     if phrases[node]["weight"] >= 0 and not _inside_word(codes, classes, last + 1, start, end):
@@ -57,12 +57,12 @@ def find_words(codes: lx.Codes, regions: lx.Ints, whole: lx.Bools, classes: lx.B
     finished = np.empty(len(codes), np.bool_)
     count = 0
     for region in range(len(regions)):
-        at, end = np.int64(regions[region, 0]), np.int64(regions[region, 1])
+        at, end = int64(regions[region, 0]), int64(regions[region, 1])
         if len(whole) and whole[region]:
             finished[count] = True
             count = emit(found, count, at, end)
             continue
-        touching = np.int64(-1)  # Where the last token ended, if it was Han or plain ASCII.
+        touching = int64(-1)  # Where the last token ended, if it was Han or plain ASCII.
         while at < end:
             start, kind = at, classes[codes[np.uint64(at)]]
             if kind & _HAN:
@@ -120,7 +120,7 @@ def _links(codes: lx.Codes, classes: lx.Bytes, at: int, end: int) -> bool:
 def _symbol_end(codes: lx.Codes, classes: lx.Bytes, at: int, end: int) -> int:
     """An emoji keeps its modifiers and the emoji joined to it, and a flag keeps its second half."""
     at += 1
-    if at < end and _FIRST_FLAG <= min(codes[at - 1], codes[at]) and max(codes[at - 1], codes[at]) <= _LAST_FLAG:
+    if at < end and min(codes[at - 1], codes[at]) >= _FIRST_FLAG and max(codes[at - 1], codes[at]) <= _LAST_FLAG:
         at += 1
     while at < end and (classes[codes[at]] & _MARK or (codes[at - 1] == _JOINER and classes[codes[at]] == 0)):
         at += 1

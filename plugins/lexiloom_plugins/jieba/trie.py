@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import lexiloom as lx
-from lexiloom.kernels import helper, kernel
+from lexiloom.kernels import helper, int64, kernel
 
 Trie = NDArray[Any]
 
@@ -66,9 +66,9 @@ def child(trie: Trie, node: int, code: int) -> int:
 @helper
 def weight_of(trie: Trie, codes: lx.Codes, start: int, end: int) -> float:
     """The weight of the slice. It is a word if that is zero or more."""
-    node = np.int64(ROOT)
+    node = int64(ROOT)
     for at in range(start, end):
-        node = child(trie, node, np.int64(codes[at]))
+        node = child(trie, node, int64(codes[at]))
         if node == MISSING:
             return NOT_A_WORD
     return float(trie[node]["weight"])
@@ -77,9 +77,9 @@ def weight_of(trie: Trie, codes: lx.Codes, start: int, end: int) -> float:
 @kernel
 def insert_words(trie: Trie, codes: lx.Codes, spans: lx.Ints, weights: lx.Doubles) -> None:
     for word in range(len(spans)):
-        node = np.int64(ROOT)
+        node = int64(ROOT)
         for at in range(spans[word, 0], spans[word, 1]):
-            code = np.int64(codes[at])
+            code = int64(codes[at])
             slot = 1 + code if node == ROOT and code < _DIRECT else _slot(trie, node, code)
             trie[node]["edge"] |= _filter_bit(code)
             trie[slot]["edge"] |= _edge(node, code)
@@ -91,7 +91,7 @@ def insert_words(trie: Trie, codes: lx.Codes, spans: lx.Ints, weights: lx.Double
 def look_up(trie: Trie, codes: lx.Codes, spans: lx.Ints) -> lx.Doubles:
     weights = np.empty(len(spans), np.float64)
     for word in range(len(spans)):
-        weights[word] = weight_of(trie, codes, np.int64(spans[word, 0]), np.int64(spans[word, 1]))
+        weights[word] = weight_of(trie, codes, int64(spans[word, 0]), int64(spans[word, 1]))
     return weights
 
 
@@ -110,7 +110,7 @@ def _slot(trie: Trie, node: int, code: int) -> int:
     """Where the edge is, or the free slot where it would go."""
     edge = _edge(node, code)
     mask = len(trie) - _DIRECT - 2
-    probe = np.int64((np.uint64(edge) * _MIX) >> np.uint64(38))
+    probe = int64((np.uint64(edge) * _MIX) >> np.uint64(38))
     while True:
         slot = 1 + _DIRECT + (probe & mask)
         found = trie[np.uint64(slot)]["edge"] & _EDGE

@@ -3,10 +3,8 @@
 import tempfile
 import threading
 import weakref
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import count
 from typing import Final
 
 import msgspec
@@ -19,7 +17,8 @@ from lexiloom.loom import Training
 from lexiloom.plugins.options import Options
 from lexiloom.progress import Progress, advance
 from lexiloom.report import Report
-from lexiloom.tokens.batch import TokenBatch
+from lexiloom.tokens.batch import TextBatch, TokenBatch
+from lexiloom.tokens.interner import Interner
 from lexiloom.tokens.tokenizer import Tokenizer
 from lexiloom.vectors.model import Model
 
@@ -49,7 +48,7 @@ class Corpus:
             self._file = tempfile.TemporaryFile(prefix="lexiloom-")  # noqa: SIM115 (it lives as long as we do)
         weakref.finalize(self, self._file.close)
         seen, counts = self._record(batches)
-        counts[[number for number, word in enumerate(seen) if not word.strip()]] = 0
+        counts *= np.fromiter(map(str.strip, seen), np.bool_, len(seen))
         kept = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= min_count)]
         if not counts.any():
             raise TrainingError("The corpus has no words: it is empty, or the tokenizer drops everything in it.")
@@ -111,15 +110,16 @@ class Corpus:
 
     def _record(self, batches: Iterable[TokenBatch]) -> tuple[list[str], Longs]:
         """Write the tokens with numbers in order of appearance, since the counts are not known yet."""
-        numbers: dict[str, int] = defaultdict(count().__next__)
+        numbers = Interner()
         counts = np.zeros(0, np.int64)
         for batch in batches:
-            number_of = np.fromiter(map(numbers.__getitem__, batch.lexicon), np.int32, len(batch.lexicon))
+            lexicon = TextBatch(batch.lexicon)
+            number_of = numbers.add(lexicon.codes, lexicon.spans)
             if len(numbers) > len(counts):
                 counts = np.pad(counts, (0, len(numbers)))
             np.add.at(counts, number_of, np.bincount(batch.ids, minlength=len(number_of)))
             self._length += self._write(self._length, np.insert(number_of.take(batch.ids), batch.rows[1:-1], LINE_END))
-        return list(numbers), counts[: len(numbers)]
+        return numbers.strings(), counts[: len(numbers)]
 
     def _renumber(self, kept: Longs, seen: int) -> None:
         """Rewrite the file in place with the final ids, closing the gaps that dropped words leave."""

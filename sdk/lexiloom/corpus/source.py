@@ -82,12 +82,14 @@ class Source:
         """Text in pieces of bounded size, in which a newline ends each line; or token lists in groups."""
         self._advance(finished=False)
         for is_text, items in groupby(enumerate(self._items), lambda item: isinstance(item[1], str | os.PathLike)):
-            chunks: Iterator[_Chunk] = _text_chunks(self._blocks(items)) if is_text else _token_chunks(items)
-            for chunk in chunks:
+            for chunk in (self._text_chunks if is_text else _token_chunks)(items):
                 self._characters += len(chunk) if is_text else sum(map(len, chain.from_iterable(chunk)))
                 self._advance(finished=False)
                 yield chunk
         self._advance(finished=True)
+
+    def _text_chunks(self, items: Iterable[tuple[int, Any]]) -> Iterator[_Chunk]:
+        return _divide(self._blocks(items))
 
     def _blocks(self, items: Iterable[tuple[int, Any]]) -> Iterator[str]:
         for _, item in items:
@@ -130,7 +132,7 @@ def _items(corpus: CorpusInput) -> Iterable[Any]:
     return chain(head, items)
 
 
-def _text_chunks(blocks: Iterable[str]) -> Iterator[str]:
+def _divide(blocks: Iterable[str]) -> Iterator[str]:
     parts: list[str] = []
     size = 0
     for block in blocks:

@@ -27,12 +27,12 @@ def cached_arrays(name: str, version: str, build: Callable[[], Arrays]) -> Array
         if metadata.get("checksum") == _checksum(arrays):
             return {key: array.copy() for key, array in arrays.items()}
     stage = f"Preparing {name} (first run only)"
-    advance(Progress(stage))
+    advance(Progress(stage, first_run=True))
     arrays = build()
     with suppress(LexiloomError, OSError):  # Without a cache we are slower, and still right.
         path.parent.mkdir(parents=True, exist_ok=True)
         write_tensors(path, arrays, {"checksum": _checksum(arrays)})
-    advance(Progress(stage, 1, 1))
+    advance(Progress(stage, 1, 1, first_run=True))
     return arrays
 
 

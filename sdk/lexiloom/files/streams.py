@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
 from lexiloom.errors import InputError
 
@@ -51,7 +51,7 @@ def open_input(path: StrPath) -> Iterator[InputFile]:
             stored = stack.enter_context(open(sys.stdin.fileno(), "rb", closefd=False))
         else:
             stored = stack.enter_context(open(os.path.expanduser(path), "rb"))
-        yield InputFile(name, cast(BinaryIO, stack.enter_context(xopen(stored, "rb", threads=0))), stored)
+        yield InputFile(name, stack.enter_context(xopen(stored, "rb", threads=0)), stored)
 
 
 @contextmanager

@@ -93,7 +93,7 @@ def _layout(name: str, head: list[str], column: str | int, suffix: str) -> tuple
     """The delimiter, the number of lines before the data, the column's position and the number of columns."""
 
     def cells(line: str, delimiter: str) -> list[str]:
-        row = next(_csv().reader([line], delimiter=delimiter, skipinitialspace=True), [])
+        row: list[str] = next(_csv().reader([line], delimiter=delimiter, skipinitialspace=True), [])
         return [cell.strip() for cell in row]
 
     delimiters = "\t" if suffix == ".tsv" else _DELIMITERS

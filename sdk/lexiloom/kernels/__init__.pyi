@@ -1,4 +1,5 @@
 from .jit import helper as helper
+from .jit import int64 as int64
 from .jit import kernel as kernel
 from .random import next_state as next_state
 from .random import random_below as random_below
@@ -9,6 +10,7 @@ from .simd import load as load
 from .simd import load_eight as load_eight
 from .simd import prefetch as prefetch
 from .simd import splat as splat
+from .simd import steps as steps
 from .simd import store as store
 from .simd import total as total
 from .simd import totals as totals

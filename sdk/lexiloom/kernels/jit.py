@@ -9,11 +9,15 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
 
 from lexiloom.progress import Progress, advance
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+int64 = cast(Callable[[Any], int], np.int64)
+"""Widens an integer in a kernel, where `int` keeps its width. Type checkers see a plain int."""
 
 
 def kernel(function: Function) -> Function:
@@ -50,13 +54,13 @@ class _KernelCache(FunctionCache):  # type: ignore[misc]
             with suppress(OSError):
                 self.flush()
         if compiled is None:
-            advance(Progress(self._stage))
+            advance(Progress(self._stage, first_run=True))
         return compiled
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):
             super().save_overload(signature, compiled)
-        advance(Progress(self._stage, 1, 1))
+        advance(Progress(self._stage, 1, 1, first_run=True))
 
     @property
     def _stage(self) -> str:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lexiloom.kernels.jit import helper
+from lexiloom.kernels.jit import helper, int64
 
 _MULTIPLIER = np.uint64(6364136223846793005)  # Knuth's 64-bit linear congruential generator.
 _INCREMENT = np.uint64(1442695040888963407)
@@ -23,4 +23,4 @@ def random_bits(state: np.uint64) -> np.uint64:
 @helper
 def random_below(state: np.uint64, limit: int) -> int:
     """A whole number from 0 to `limit - 1`."""
-    return int(np.int64((random_bits(state) * np.uint64(limit)) >> _HALF))
+    return int64((random_bits(state) * np.uint64(limit)) >> _HALF)

@@ -13,6 +13,7 @@ import numba
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
+from numba.core.imputils import RefType, iternext_impl
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 Vector = Any
@@ -154,7 +155,9 @@ def where_negative(_: Any, test: Any, if_negative: Any, otherwise: Any) -> Any:
     """Lane by lane, `if_negative if test < 0 else otherwise`."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        value, *choices = (_widen(context, builder, *pair, test) for pair in zip(arguments, signature.args, strict=True))
+        value, *choices = (
+            _widen(context, builder, *pair, test) for pair in zip(arguments, signature.args, strict=True)
+        )
         return builder.select(builder.fcmp_ordered("<", value, ir.Constant(test.llvm, None)), *choices)
 
     return test(test, if_negative, otherwise), build
@@ -180,6 +183,45 @@ def power_of_two(_: Any, exponents: Any) -> Any:
         return builder.bitcast(builder.shl(biased, ir.Constant(whole, 23)), exponents.llvm)
 
     return exponents(exponents), build
+
+
+class _Steps(types.SimpleIteratorType):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__("steps", types.int64)
+
+
+@register_model(_Steps)
+class _StepsModel(models.StructModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, steps: _Steps) -> None:
+        super().__init__(
+            manager, steps, [("at", types.EphemeralPointer(types.int64)), ("stop", types.int64), ("step", types.int64)]
+        )
+
+
+@_intrinsic
+def steps(_: Any, start: Any, stop: Any, step: Any) -> Any:
+    """`range(start, stop, step)` for short loops, which LLVM is kept from unrolling.
+
+    Unrolling a loop of a few turns adds branches that the CPU mispredicts, and much compile time.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first, *rest = arguments
+        return cgutils.pack_struct(builder, [cgutils.alloca_once_value(builder, first), *rest])
+
+    return _Steps()(types.int64, types.int64, types.int64), build
+
+
+@lower_builtin("iternext", _Steps)  # type: ignore[untyped-decorator]
+@iternext_impl(RefType.UNTRACKED)  # type: ignore[untyped-decorator]
+def _next_step(context: Any, builder: Any, signature: Any, arguments: Any, result: Any) -> None:
+    place, stop, step = cgutils.unpack_tuple(builder, arguments[0], 3)
+    at = builder.load(place)
+    result.set_valid(builder.icmp_signed("<", at, stop))
+    result.yield_(at)
+    # An empty piece of assembly hides the counter, and with it the number of turns, from the optimiser.
+    hidden = builder.asm(ir.FunctionType(at.type, [at.type]), "", "=r,0", [step], side_effect=True)
+    builder.store(builder.add(at, hidden), place)
 
 
 def _define(function: Callable[..., Any], instruction: Callable[..., Any]) -> None:

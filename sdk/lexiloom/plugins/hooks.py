@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pluggy
 
-from lexiloom.plugins.specs import EmbedderSpec, FilterSpec, FormatSpec, TokenizerSpec
+from lexiloom.plugins.specs import EmbedderSpec, FilterSpec, FormatSpec, Spec, TokenizerSpec
 
 PROJECT = "lexiloom"
 
@@ -36,7 +36,7 @@ def lexiloom_formats() -> Iterable[FormatSpec]:
     raise NotImplementedError
 
 
-SPEC_TYPES = {
+SPEC_TYPES: dict[str, type[Spec]] = {
     "lexiloom_tokenizers": TokenizerSpec,
     "lexiloom_filters": FilterSpec,
     "lexiloom_embedders": EmbedderSpec,

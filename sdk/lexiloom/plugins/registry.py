@@ -13,13 +13,24 @@ import pluggy
 
 from lexiloom.errors import LexiloomError, PluginError, SpecError, choices_hint
 from lexiloom.plugins import hooks
-from lexiloom.plugins.options import Options
 from lexiloom.plugins.specs import EmbedderSpec, FilterSpec, FormatSpec, Spec, TokenizerSpec, Trainer
 
 SpecType = TypeVar("SpecType", bound=Spec)
 
 # A trainer's options stand beside these in `lx.train(...)` and `lexiloom train`.
-_TRAIN_ARGUMENTS = {"corpus", "tokenizer", "column", "encoding", "progress", "cancel", "plugins", "output", "json", "help"}
+_TRAIN_ARGUMENTS = {
+    "corpus",
+    "tokenizer",
+    "column",
+    "encoding",
+    "progress",
+    "cancel",
+    "plugins",
+    "output",
+    "json",
+    "help",
+    "file",
+}
 
 
 @dataclass(frozen=True)
@@ -74,6 +85,11 @@ class Registry:
     def format(self, name: str) -> FormatSpec:
         return self._choose(name, self.specs(FormatSpec), "format")
 
+    def named(self, name: str) -> list[Spec]:
+        """Whatever has this name: a format may share it with a tokenizer, a filter or an embedder."""
+        self._choose(name, self.specs(Spec), "plugin")
+        return [spec for plugin in self.plugins for spec in plugin.specs if spec.name == name]
+
     def package_of(self, spec: Spec) -> str:
         return next(plugin.package for plugin in self.plugins if spec in plugin.specs)
 
@@ -100,7 +116,7 @@ class Registry:
         self.plugins = _without_clashes(self._loaded)
 
     def _collect(self, implementation: object) -> Iterator[Spec]:
-        others = self._manager.get_plugins() - {implementation}
+        others = [plugin for _, plugin in self._manager.list_name_plugin() if plugin is not implementation]
         for hook, spec_type in hooks.SPEC_TYPES.items():
             for specs in self._manager.subset_hook_caller(hook, others)():
                 for spec in specs:
@@ -136,10 +152,9 @@ def _reason(error: BaseException) -> str:
 def _check(spec: Spec) -> None:
     if not isinstance(spec, FormatSpec) and (not spec.name.isidentifier() or keyword.iskeyword(spec.name)):
         raise PluginError(f"The name {spec.name!r} cannot be written in a spec; use letters, digits and _.")
-    getattr(spec, "options", Options).fields()
-    if trainer := getattr(spec, "trainer", None):
-        for field in trainer.options.fields():
-            if field.name in _TRAIN_ARGUMENTS:
+    for use, options in spec.option_sets().items():
+        for field in options.fields():
+            if use == "training" and field.name in _TRAIN_ARGUMENTS:
                 raise PluginError(f"The training option {field.name!r} of {spec.name} is an argument of train itself.")
 
 

@@ -32,6 +32,12 @@ class Spec:
     name: str
     summary: str
 
+    def option_sets(self) -> dict[str, type[Options]]:
+        """The spec's own `options` and those for its `training`, where it has them."""
+        trainer = getattr(self, "trainer", None)
+        sets = {"options": getattr(self, "options", None), "training": trainer and trainer.options}
+        return {use: options for use, options in sets.items() if options}
+
 
 @dataclass(frozen=True)
 class TokenizerSpec(Spec):

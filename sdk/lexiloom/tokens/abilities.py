@@ -16,7 +16,7 @@ Ability = TypeVar("Ability")
 
 
 class Token(NamedTuple):
-    """A token and its place in the original text, in code points. After a rewrite, `text` may differ from that slice."""
+    """A token and its place in the original text, in code points. After a rewrite, `text` may differ from it."""
 
     text: str
     start: int

@@ -2,25 +2,20 @@
 
 from __future__ import annotations
 
-import codecs
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from lexiloom.arrays import Bools, Codes, Ints, Longs
+from lexiloom.arrays import Bools, Ints, Longs
 from lexiloom.errors import InputError, PluginError
 from lexiloom.tokens.abilities import Token
-from lexiloom.tokens.spans import intern_spans, join_spans, select_tokens
+from lexiloom.tokens.interner import Interner
+from lexiloom.tokens.spans import code_points, join_spans, select_tokens, split_joined
 
 MAX_BATCH_CHARACTERS = 2**31 - 1
 _FEW_TOKENS = 1000  # Up to here, making every string costs less than finding the distinct ones.
-_UINT32, _INT32 = np.dtype(np.uint32), np.dtype(np.int32)
-
-
-def code_points(text: str) -> Codes:
-    """A read-only array with one element for each character."""
-    return np.frombuffer(codecs.utf_32_le_encode(text, "surrogatepass")[0], _UINT32)
+_INT32 = np.dtype(np.int32)
 
 
 def row_offsets(lengths: Iterable[int] | Longs | Ints) -> Longs:
@@ -59,12 +54,7 @@ class TextBatch:
 
     def slices(self, spans: Ints) -> list[str]:
         """The text of each span."""
-        joined = join_spans(self.codes, spans)
-        slices = codecs.utf_32_le_decode(joined.data, "surrogatepass")[0].split("\0")
-        slices.pop()
-        if len(slices) != len(spans):  # The text has NULs of its own.
-            return [self.text[start:end] for start, end in spans.tolist()]
-        return slices
+        return split_joined(join_spans(self.codes, spans), len(spans), lambda: spans[:, 1] - spans[:, 0])
 
 
 class TokenBatch:
@@ -173,6 +163,7 @@ class TokenBatch:
 
     def _interned(self) -> tuple[list[str], Ints]:
         if self._strings is None:
-            ids, distinct = intern_spans(self.texts.codes, self.spans)
-            self._strings = self.texts.slices(distinct), ids
+            interner = Interner()
+            ids = interner.add(self.texts.codes, self.spans)
+            self._strings = interner.strings(), ids
         return self._strings

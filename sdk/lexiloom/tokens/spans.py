@@ -1,38 +1,15 @@
-"""Kernels over spans: `[start, end)` pairs of positions in an array of code points."""
+"""Working on spans: `[start, end)` pairs of positions in an array of code points."""
+
+import codecs
+from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
 from lexiloom.arrays import Bools, Codes, Ints, Longs
 from lexiloom.kernels.jit import helper, kernel
 
-_MIX = np.uint64(0x9E3779B97F4A7C15)
-
-
-@kernel
-def intern_spans(codes: Codes, spans: Ints) -> tuple[Ints, Ints]:
-    """Number the distinct slices in order of appearance. Returns each span's number, and each number's first span."""
-    bits = 4
-    while 1 << bits < 2 * len(spans):
-        bits += 1
-    slots = np.zeros(1 << bits, np.int32)  # Open addressing: a slice's number plus one, or 0 where free.
-    ids = np.empty(len(spans), np.int32)
-    distinct = np.empty((len(spans), 2), np.int32)
-    count = 0
-    for token in range(len(spans)):
-        start, end = spans[token, 0], spans[token, 1]
-        _check(start, end, codes)
-        hashed = np.uint64(end - start)
-        for at in range(start, end):
-            hashed = (hashed + codes[np.uint32(at)]) * _MIX
-        slot = np.int64(((hashed ^ (hashed >> np.uint64(32))) * _MIX) >> np.uint64(64 - bits))
-        while slots[slot] and not _equal(codes, start, end, distinct[slots[slot] - 1, 0], distinct[slots[slot] - 1, 1]):
-            slot = (slot + 1) & (len(slots) - 1)
-        if not slots[slot]:
-            distinct[count, 0], distinct[count, 1] = start, end
-            count += 1
-            slots[slot] = count
-        ids[token] = slots[slot] - 1
-    return ids, distinct[:count]
+_UINT32 = np.dtype(np.uint32)
 
 
 @kernel
@@ -40,7 +17,7 @@ def join_spans(codes: Codes, spans: Ints) -> Codes:
     """The slices one after another, each followed by NUL."""
     size = 0
     for token in range(len(spans)):
-        _check(spans[token, 0], spans[token, 1], codes)
+        check_span(spans[token, 0], spans[token, 1], codes)
         size += spans[token, 1] - spans[token, 0] + 1
     joined = np.empty(size, np.uint32)
     size = 0
@@ -70,16 +47,22 @@ def select_tokens(keep: Bools, ids: Ints, spans: Ints, rows: Longs) -> tuple[Int
 
 
 @helper
-def _check(start: int, end: int, codes: Codes) -> None:
+def check_span(start: int, end: int, codes: Codes) -> None:
     if not 0 <= start <= end <= len(codes):
         raise IndexError("A tokenizer returned a span that lies outside its text.")
 
 
-@helper
-def _equal(codes: Codes, start: int, end: int, other_start: int, other_end: int) -> bool:
-    if end - start != other_end - other_start:
-        return False
-    step = 0
-    while start + step < end and codes[np.uint32(start + step)] == codes[np.uint32(other_start + step)]:
-        step += 1
-    return start + step == end
+def code_points(text: str) -> Codes:
+    """A read-only array with one element for each character."""
+    return np.frombuffer(codecs.utf_32_le_encode(text, "surrogatepass")[0], _UINT32)
+
+
+def split_joined(joined: Codes, count: int, lengths: Callable[[], Ints | Longs]) -> list[str]:
+    """The `count` strings of an array in which NUL follows each. One `split` makes them far faster than a loop."""
+    text = codecs.utf_32_le_decode(joined.data, "surrogatepass")[0]
+    strings = text.split("\0")
+    strings.pop()
+    if len(strings) == count:
+        return strings
+    # The strings hold NULs of their own.
+    return [text[start : past - 1] for start, past in pairwise([0, *np.cumsum(lengths() + 1).tolist()])]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
-from itertools import chain
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from lexiloom.errors import InputError, OptionError
@@ -25,7 +25,8 @@ Result = TypeVar("Result")
 
 DEFAULT_SPEC = "words | lower"
 CHUNK_CHARACTERS = 1 << 21
-"""How much text a thread takes at a time. Larger chunks meet each distinct token less often; smaller use less memory."""
+"""How much text a thread takes at a time. More would meet each distinct token less often, but use more memory."""
+_TEXTS_AT_ONCE = 32
 
 
 class Tokenizer:
@@ -61,7 +62,7 @@ class Tokenizer:
 
     def tokenize_batch(self, texts: Iterable[str], *, offsets: bool = True) -> TokenBatch:
         """The tokens of all the texts as arrays. With `offsets=False`, spans are not traced back through rewrites."""
-        return self._run(list(chain.from_iterable(text_chunks(texts))), trace=offsets)
+        return self._run(_checked(list(_many(texts)), 0), trace=offsets)
 
     def map_batches(
         self,
@@ -129,20 +130,31 @@ def tokenizer(spec: StrPath | Tokenizer = DEFAULT_SPEC, *, plugins: Registry | N
 
 def text_chunks(texts: Iterable[str]) -> Iterator[list[str]]:
     """The texts in lists of about `CHUNK_CHARACTERS`."""
-    if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
-        raise InputError(f"Expected a list of texts, not one {type(texts).__name__}. For a single text, pass [text].")
+    remaining = iter(_many(texts))
     chunk: list[str] = []
-    size = 0
-    for row, text in enumerate(texts):
-        if not isinstance(text, str):
-            raise InputError(f"Text {row} is of type {type(text).__name__}, not str: {text!r:.60}")
-        chunk.append(text)
-        size += len(text) + 1
+    done = size = 0
+    while some := _checked(list(islice(remaining, _TEXTS_AT_ONCE)), done):
+        done += len(some)
+        chunk += some
+        size += sum(map(len, some)) + len(some)
         if size >= CHUNK_CHARACTERS:
             yield chunk
             chunk, size = [], 0
     if chunk:
         yield chunk
+
+
+def _many(texts: Iterable[str]) -> Iterable[str]:
+    if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
+        raise InputError(f"Expected a list of texts, not one {type(texts).__name__}. For a single text, pass [text].")
+    return texts
+
+
+def _checked(texts: list[str], first_row: int) -> list[str]:
+    if not all(issubclass(kind, str) for kind in set(map(type, texts))):
+        row, text = next((row, text) for row, text in enumerate(texts, first_row) if not isinstance(text, str))
+        raise InputError(f"Text {row} is of type {type(text).__name__}, not str: {text!r:.60}")
+    return texts
 
 
 def _single(text: str) -> tuple[str]:

@@ -1,6 +1,8 @@
+from .defaults import choose_schedule as choose_schedule
 from .loop import SliceTrainer as SliceTrainer
 from .loop import diverged as diverged
 from .loop import run_epochs as run_epochs
+from .loop import useful_threads as useful_threads
 from .matrices import random_matrix as random_matrix
 from .matrices import zero_matrix as zero_matrix
 from .options import PredictionOptions as PredictionOptions

@@ -10,12 +10,13 @@ from lexiloom.arrays import Ints
 from lexiloom.corpus.corpus import Corpus
 from lexiloom.errors import TrainingError
 from lexiloom.progress import Progress, advance
-from lexiloom.threads import threaded_map
+from lexiloom.threads import available_cores, threaded_map
+from lexiloom.training.defaults import Schedule
 
 SliceTrainer = Callable[[Ints, float, float, int], tuple[float, int]]
 """`(ids, first_rate, last_rate, seed)` to the summed logistic loss and the number of its terms."""
 
-_SLICE_WORK = 1 << 29  # Multiplications in a slice, about 20 ms: cancelling waits for no more than that.
+_SLICE_WORK = 1 << 30  # Multiplications in a slice, about 20 ms: cancelling waits for no more than that.
 _SHORTEST_SLICE, _LONGEST_SLICE = 256, 50_000
 _FINAL_RATE = 0.004  # As a share of the first.
 # Guessing scores log 2, or 0.69. A run may be far worse than that for a while and recover, but not end so.
@@ -31,18 +32,26 @@ class _Slice(NamedTuple):
     seed: int
 
 
+def useful_threads(corpus: Corpus, threads: int | None) -> int:
+    """At most `threads`, or one for each core, and few enough that each has several slices in an epoch."""
+    return max(1, min(threads or available_cores(), len(corpus) // _LONGEST_SLICE))
+
+
 def run_epochs(
-    corpus: Corpus, train: SliceTrainer, *, epochs: int, lr: float, seed: int, threads: int | None, token_work: int
+    corpus: Corpus, train: SliceTrainer, schedule: Schedule, *, seed: int, threads: int, token_work: int
 ) -> list[float]:
     """Returns each epoch's mean loss. `token_work` is about how many multiplications a token takes."""
 
     def run(part: _Slice) -> tuple[_Slice, float, int]:
         return part, *train(corpus.read(part.start, part.stop), part.first_rate, part.last_rate, part.seed)
 
-    size = min(max(_SLICE_WORK // token_work, _SHORTEST_SLICE), _LONGEST_SLICE)
+    size = max(
+        min(_SLICE_WORK // token_work, max(len(corpus) // 32, _LONGEST_SLICE // 8), _LONGEST_SLICE), _SHORTEST_SLICE
+    )
+    epochs, lr = schedule.epochs, schedule.lr
     losses, terms = np.zeros(epochs), np.zeros(epochs, np.int64)
-    done, total = 0, epochs * len(corpus)
-    with closing(threaded_map(run, _slices(len(corpus), size, epochs, lr, seed), threads)) as results:
+    done = 0
+    with closing(threaded_map(run, _slices(len(corpus), size, schedule, seed), threads)) as results:
         for part, loss, count in results:
             if not loss <= _HOPELESS_LOSS * count:
                 raise diverged(lr)
@@ -50,7 +59,7 @@ def run_epochs(
             terms[part.epoch] += count
             done += part.stop - part.start
             mean = float(losses[part.epoch] / terms[part.epoch]) if terms[part.epoch] else None
-            advance(Progress("Training", done * corpus.tokens // len(corpus), total * corpus.tokens // len(corpus), "words", mean))
+            advance(Progress("Training", done * corpus.tokens // len(corpus), epochs * corpus.tokens, "words", mean))
     if not terms.any():
         raise TrainingError(
             "No two words stand together on a line, so there is nothing to learn. Check that the tokenizer splits"
@@ -63,17 +72,17 @@ def run_epochs(
 
 
 def diverged(lr: float) -> TrainingError:
-    return TrainingError(f"Training diverged: the learning rate lr={lr:g} is too high. Try a lower one, or the default.")
+    return TrainingError(
+        f"Training diverged: the learning rate lr={lr:g} is too high. Try a lower one, or the default."
+    )
 
 
-def _slices(length: int, size: int, epochs: int, lr: float, seed: int) -> Iterator[_Slice]:
-    """The schedule, which does not depend on the number of threads."""
-
+def _slices(length: int, size: int, schedule: Schedule, seed: int) -> Iterator[_Slice]:
     def rate(done: int) -> float:
-        return lr * (1 - (1 - _FINAL_RATE) * done / (epochs * length))
+        return schedule.lr * (1 - (1 - _FINAL_RATE) * (done / (schedule.epochs * length)) ** schedule.decay_power)
 
     done = 0
-    for epoch in range(epochs):
+    for epoch in range(schedule.epochs):
         random = np.random.default_rng([seed, epoch])
         # The cuts move from epoch to epoch, so that no pair of words is always parted by one.
         for origin in random.permutation(np.arange(-random.integers(size), length, size)).tolist():

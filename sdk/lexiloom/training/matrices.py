@@ -4,7 +4,7 @@ import numpy as np
 
 from lexiloom.arrays import Floats
 from lexiloom.kernels.jit import helper
-from lexiloom.kernels.simd import LANES, load, prefetch, store
+from lexiloom.kernels.simd import LANES, load, prefetch, steps, store
 
 LINE = 16
 """The floats in a cache line. Rows are padded with zeros to whole lines, and start on one."""
@@ -30,14 +30,14 @@ def random_matrix(rows: int, dim: int, seed: int) -> Floats:
 @helper
 def prefetch_row(matrix: Floats, row: int) -> None:
     width = matrix.shape[1]
-    for d in range(0, width, LINE):
+    for d in steps(0, width, LINE):
         prefetch(matrix, row * width + d)
 
 
 @helper
 def copy_row(target: Floats, target_row: int, source: Floats, source_row: int) -> None:
     width = target.shape[1]
-    for d in range(0, width, LANES):
+    for d in steps(0, width, LANES):
         store(target, target_row * width + d, load(source, source_row * width + d))
 
 
@@ -45,6 +45,6 @@ def copy_row(target: Floats, target_row: int, source: Floats, source_row: int) -
 def add_change(target: Floats, target_row: int, source: Floats, after: int, before: int) -> None:
     """target[target_row] += source[after] - source[before]"""
     width = target.shape[1]
-    for d in range(0, width, LANES):
+    for d in steps(0, width, LANES):
         change = load(source, after * width + d) - load(source, before * width + d)
         store(target, target_row * width + d, load(target, target_row * width + d) + change)

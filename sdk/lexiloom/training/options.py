@@ -12,7 +12,9 @@ class VectorOptions(Options, frozen=True):
     epochs: Annotated[
         int | None, option("Passes over the corpus. By default, more for a smaller corpus.", ge=1, le=100_000)
     ] = None
-    lr: Annotated[float | None, option("The first learning rate. By default, one that suits the method.", gt=0, le=10**9)] = None
+    lr: Annotated[
+        float | None, option("The first learning rate. By default, one that suits the method.", gt=0, le=10**9)
+    ] = None
     threads: Annotated[int | None, option("By default, one for each core.", ge=1, le=1024)] = None
     seed: Annotated[int, option("With threads=1, a seed repeats a run bit for bit.", ge=0)] = 1
 
@@ -21,7 +23,9 @@ class PredictionOptions(VectorOptions, frozen=True):
     mode: Annotated[
         Literal["skipgram", "cbow"], option("Predict a word from each of its neighbours, or from their mean.")
     ] = "skipgram"
-    loss: Annotated[Literal["negative", "hierarchical"], option("Negative sampling, or hierarchical softmax.")] = "negative"
+    loss: Annotated[Literal["negative", "hierarchical"], option("Negative sampling, or hierarchical softmax.")] = (
+        "negative"
+    )
     negative: Annotated[int, option("Noise words for each true word, in negative sampling.", ge=1, le=1000)] = 5
     sample: Annotated[
         float | None,

@@ -21,6 +21,7 @@ from lexiloom.kernels.simd import (
     load_eight,
     power_of_two,
     splat,
+    steps,
     store,
     totals,
     truncate,
@@ -56,10 +57,10 @@ def logistic_step(
     at3, at4, at5 = output_rows[group + 3] * width, output_rows[group + 4] * width, output_rows[group + 5] * width
     sign = load_eight(signs, group)
     loss = sign * 0
-    for i in range(input_count):
+    for i in steps(0, input_count, 1):
         at = input_rows[i] * width
         dot0 = dot1 = dot2 = dot3 = dot4 = dot5 = splat(0)
-        for d in range(0, width, LANES):
+        for d in steps(0, width, LANES):
             v = load(inputs, at + d)
             dot0 += v * load(outputs, at0 + d)
             dot1 += v * load(outputs, at1 + d)
@@ -67,16 +68,18 @@ def logistic_step(
             dot3 += v * load(outputs, at3 + d)
             dot4 += v * load(outputs, at4 + d)
             dot5 += v * load(outputs, at5 + d)
-        margin = totals((dot0, dot1, dot2, dot3, dot4, dot5)) * sign
+        store(gradients, i * STRIDE, totals((dot0, dot1, dot2, dot3, dot4, dot5)))
+    for i in steps(0, input_count, 1):
+        margin = load_eight(gradients, i * STRIDE) * sign
         # With e = exp(-|margin|), neither the sigmoid nor the loss can overflow.
         e = _exp_of_negative(min(margin, margin * -1))
         store(gradients, i * STRIDE, where_negative(margin, 1, e) / (e + 1) * (sign * rate))
         loss += _log_of_one_plus(e) - min(margin, 0)
-    for d in range(0, width, LANES):
+    for d in steps(0, width, LANES):
         u0, u1, u2 = load(outputs, at0 + d), load(outputs, at1 + d), load(outputs, at2 + d)
         u3, u4, u5 = load(outputs, at3 + d), load(outputs, at4 + d), load(outputs, at5 + d)
         change0 = change1 = change2 = change3 = change4 = change5 = splat(0)
-        for i in range(input_count):
+        for i in steps(0, input_count, 1):
             at, g = input_rows[i] * width + d, np.uint64(i * STRIDE)
             g0, g1, g2 = gradients[g], gradients[g + np.uint64(1)], gradients[g + np.uint64(2)]
             g3, g4, g5 = gradients[g + np.uint64(3)], gradients[g + np.uint64(4)], gradients[g + np.uint64(5)]

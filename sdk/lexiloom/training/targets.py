@@ -4,31 +4,33 @@ Negative sampling asks "is it this word?" of the true word and of a few drawn at
 asks "left or right?" at each node on the way down a Huffman tree to the word.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lexiloom.arrays import Doubles, Floats, Ints, Longs
-from lexiloom.kernels.jit import helper
+from lexiloom.arrays import Codes, Doubles, Floats, Ints, Longs
+from lexiloom.kernels.jit import helper, int64
 from lexiloom.kernels.random import next_state, random_below, random_bits
+from lexiloom.kernels.simd import prefetch, steps
 from lexiloom.tokens.batch import row_offsets
 from lexiloom.training.matrices import prefetch_row
 from lexiloom.training.step import GROUP, STRIDE
 
 NOISE_POWER = 0.75
 
-_ALIAS = np.dtype([("threshold", np.uint32), ("other", np.int32)], align=True)
+_BUSY = 1 / 200  # A row is busy if more than this share of all windows use it.
 
 
 class Targets(NamedTuple):
     """`negatives` is 0 for hierarchical softmax. The arrays of the method that is not in use are empty."""
 
     negatives: int
-    noise: NDArray[Any]
+    noise: Codes
     path_offsets: Longs
     path_steps: Ints
     """For each word from the root down: 2 * node, plus 1 for a turn to the right."""
+    busy: int
+    """How many rows, from the first, are used so often that threads would fight over them."""
 
     @property
     def places(self) -> int:
@@ -38,15 +40,24 @@ class Targets(NamedTuple):
 
 
 def negative_sampling(counts: Longs, negatives: int) -> Targets:
-    return Targets(negatives, alias_table(counts**NOISE_POWER), np.zeros(0, np.int64), np.zeros(0, np.int32))
+    noise = counts.astype(np.float64) ** NOISE_POWER
+    use = counts / counts.sum() + negatives * noise / noise.sum()
+    return Targets(
+        negatives, alias_table(noise), np.zeros(0, np.int64), np.zeros(0, np.int32), int((use > _BUSY).sum())
+    )
 
 
 def hierarchical_softmax(counts: Longs) -> Targets:
-    return Targets(0, np.zeros(0, _ALIAS), *huffman_paths(counts))
+    offsets, paths = huffman_paths(counts)
+    use = np.bincount(paths >> 1, np.repeat(counts / counts.sum(), np.diff(offsets)))
+    return Targets(0, np.zeros((0, 3), np.uint32), offsets, paths, int((use > _BUSY).sum()))
 
 
-def alias_table(weights: Doubles) -> NDArray[Any]:
-    """Walker's alias method: equal buckets, each shared between its own word and at most one other."""
+def alias_table(weights: Doubles) -> Codes:
+    """Walker's alias method: equal buckets, each shared between its own word and at most one other.
+
+    A row holds the threshold, then the word to take up to it, then the word to take above it.
+    """
     shares = (weights * (len(weights) / weights.sum())).tolist()
     other = list(range(len(shares)))
     small = [word for word, share in enumerate(shares) if share < 1]
@@ -57,9 +68,7 @@ def alias_table(weights: Doubles) -> NDArray[Any]:
         shares[donor] -= 1 - shares[word]
         if shares[donor] < 1:
             small.append(large.pop())
-    table = np.empty(len(shares), _ALIAS)
-    table["threshold"], table["other"] = np.clip(shares, 0, 1) * (2**32 - 1), other
-    return table
+    return np.stack([np.clip(shares, 0, 1) * (2**32 - 1), np.arange(len(other)), other], axis=1).astype(np.uint32)
 
 
 def huffman_paths(counts: Longs) -> tuple[Longs, Ints]:
@@ -97,40 +106,59 @@ def huffman_paths(counts: Longs) -> tuple[Longs, Ints]:
 
 
 @helper
-def draw_noise(noise: NDArray[Any], state: np.uint64) -> tuple[int, np.uint64]:
-    state = next_state(state)
-    bucket = random_below(state, len(noise))
-    state = next_state(state)
-    entry = noise[np.uint64(bucket)]
-    return bucket if random_bits(state) < entry["threshold"] else np.int64(entry["other"]), state
+def draw_noise(noise: Codes, words: Ints, state: np.uint64) -> np.uint64:
+    """Fill `words` with draws from an alias table."""
+    for index in range(len(words)):
+        state = next_state(state)
+        bucket = np.uint64(random_below(state, len(noise)))
+        state = next_state(state)
+        words[index] = noise[bucket, 1 + (random_bits(state) > noise[bucket, 0])]
+    return state
+
+
+@helper
+def prefetch_path(targets: Targets, word: int) -> None:
+    if not targets.negatives:
+        prefetch(targets.path_steps, targets.path_offsets[word])
+        prefetch(targets.path_steps, targets.path_offsets[word + 1] - 1)
 
 
 @helper
 def choose_targets(
-    targets: Targets, word: int, outputs: Floats, rows: Ints, signs: Floats, place: int, state: np.uint64
-) -> tuple[int, int, np.uint64]:
+    targets: Targets,
+    word: int,
+    noise: Ints,
+    drawn: int,
+    outputs: Floats,
+    own: int,
+    rows: Ints,
+    signs: Floats,
+    place: int,
+) -> tuple[int, int]:
     """Write a word's output rows and signs in groups from `place` on, and start to fetch those rows.
 
-    Returns the place after the last group, the number of questions, and the new random state.
+    Its noise words are those from `noise[drawn]` on, and this thread's busy rows those from `outputs[own]` on.
+    Returns the place after the last group, and the number of questions.
     """
     first = 0 if targets.negatives else targets.path_offsets[word]
     count = targets.negatives + 1 if targets.negatives else targets.path_offsets[word + 1] - first
     asked = 0
-    for group in range(0, count, GROUP):
-        row = np.int64(word)
-        for index in range(group, group + GROUP):
-            if index >= count:
-                sign = 0  # The place repeats the row before it, to no effect.
-            elif not targets.negatives:
-                step = targets.path_steps[first + index]
-                row, sign = np.int64(step >> 1), 1 - 2 * (step & 1)
-            elif index == 0:
-                sign = 1
+    for group in steps(0, count, GROUP):
+        for index in range(GROUP):
+            # Places left over repeat the last row, with sign 0 and so to no effect.
+            question = min(group + index, count - 1)
+            if not targets.negatives:
+                step = targets.path_steps[np.uint64(first + question)]
+                row, sign = int64(step >> 1), 1 - 2 * (step & 1)
+            elif question == 0:
+                row, sign = word, 1
             else:
-                row, state = draw_noise(targets.noise, state)
-                sign = -1 if row != word else 0
-            rows[np.uint64(place + index - group)], signs[np.uint64(place + index - group)] = row, sign
+                row = int64(noise[np.uint64(drawn + question - 1)])
+                sign = -int64(row != word)
+            row += own * (row < targets.busy)
+            sign *= group + index < count
+            rows[np.uint64(place + index)], signs[np.uint64(place + index)] = row, sign
             asked += sign != 0
             prefetch_row(outputs, row)
         place += STRIDE
-    return place, asked, state
+    return place, asked

@@ -3,16 +3,18 @@
 Both predict each word from the words around it: skip-gram from each of them in turn, and CBOW from their mean.
 """
 
+import threading
+
 import numpy as np
 
 from lexiloom.arrays import Codes, Floats, Ints, Longs
 from lexiloom.corpus.corpus import LINE_END
-from lexiloom.kernels.jit import helper, kernel
+from lexiloom.kernels.jit import helper, int64, kernel
 from lexiloom.kernels.random import next_state, random_below, random_bits
-from lexiloom.kernels.simd import LANES, load, splat, store, total
+from lexiloom.kernels.simd import LANES, load, splat, steps, store, total
 from lexiloom.training.matrices import add_change, copy_row, prefetch_row, zero_matrix
 from lexiloom.training.step import STRIDE, logistic_step
-from lexiloom.training.targets import Targets, choose_targets
+from lexiloom.training.targets import Targets, choose_targets, draw_noise, prefetch_path
 
 MAX_INPUTS = 10
 """The most words of a window in one step. More would add up to a step on the outputs that is too long to be stable."""
@@ -26,30 +28,71 @@ def keep_thresholds(counts: Longs, sample: float) -> Codes:
 
 
 class WindowTrainer:
-    """Trains `inputs` and `outputs` in place. Threads share them without locks, as in the original word2vec."""
+    """Trains `inputs` in place, against `outputs` of its own.
 
-    def __init__(self, inputs: Floats, outputs: Floats, targets: Targets, keep: Codes, window: int, cbow: bool) -> None:
-        self._shared = inputs, outputs, targets, keep, window, cbow
-        self._places = targets.places
+    Threads share the rows without locks, as in the original word2vec, except for the few busy output rows, such as
+    a Huffman tree's root. Passing those between cores can take three times as long as all the rest, so each
+    thread works on a copy, and after a slice the shared rows move by the threads' average change.
+    """
+
+    def __init__(
+        self, inputs: Floats, targets: Targets, keep: Codes, window: int, cbow: bool, threads: int = 1
+    ) -> None:
+        self._inputs = inputs
+        self._targets = targets if threads > 1 else targets._replace(busy=0)
+        self._settings = keep, window, cbow, targets.places
+        self._threads = threads
         self._ring = 1 << (2 * window).bit_length()
-        self._width = inputs.shape[1]
+        words, busy = len(keep), self._targets.busy
+        self._outputs = zero_matrix(words + threads * busy, inputs.shape[1])
+        self.outputs = self._outputs[:words]
+        self._free_copies = [words + thread * busy for thread in range(threads)]
+        self._merging = threading.Lock()
+
+    @property
+    def token_work(self) -> int:
+        """About how many multiplications a token takes."""
+        _, window, cbow, places = self._settings
+        return int(self._inputs.shape[1]) * (2 * window + 3 * places * (1 if cbow else window + 1))
 
     def __call__(self, ids: Ints, first_rate: float, last_rate: float, seed: int) -> tuple[float, int]:
         """Returns the summed loss, and the number of questions that it is summed over."""
-        copies = zero_matrix(2 * self._ring + 2, self._width)
-        return train_windows(*self._shared, copies, self._places, ids, first_rate, last_rate, np.uint64(seed))
+        shared = self._outputs[: self._targets.busy]
+        with self._merging:
+            own, before = self._free_copies.pop(), shared.copy()
+        private = self._outputs[own : own + len(shared)]
+        private[:] = before
+        copies = zero_matrix(2 * self._ring + 2, self._inputs.shape[1])
+        try:
+            return train_windows(
+                self._inputs,
+                self._outputs,
+                own,
+                self._targets,
+                *self._settings,
+                copies,
+                ids,
+                first_rate,
+                last_rate,
+                np.uint64(seed),
+            )
+        finally:
+            with self._merging, np.errstate(all="ignore"):  # The loop reports a run that diverged.
+                shared += (private - before) / self._threads
+                self._free_copies.append(own)
 
 
 @kernel
 def train_windows(
     inputs: Floats,
     outputs: Floats,
+    own: int,
     targets: Targets,
     keep: Codes,
     window: int,
     cbow: bool,
-    copies: Floats,
     places: int,
+    copies: Floats,
     ids: Ints,
     first_rate: float,
     last_rate: float,
@@ -64,6 +107,9 @@ def train_windows(
     ring = (len(copies) - 2) // 2
     mean = 2 * ring
     count, state = _subsample(ids, keep, state)
+    noise = np.empty(count * targets.negatives, np.int32)
+    state = draw_noise(targets.noise, noise, state)
+    reach = random_below(next_state(state), window)
     context = np.empty(2 * window, np.int32)
     batch = np.empty(MAX_INPUTS, np.int32)
     gradients = np.empty(MAX_INPUTS * STRIDE, np.float32)
@@ -74,33 +120,36 @@ def train_windows(
     for centre in range(-window - 1, count + window + 1):
         leaving, entering = centre - window - 1, centre + window
         if leaving >= 0 and ids[leaving] != LINE_END:
-            add_change(inputs, np.int64(ids[leaving]), copies, leaving & ring - 1, ring + (leaving & ring - 1))
+            add_change(inputs, int64(ids[leaving]), copies, leaving & ring - 1, ring + (leaving & ring - 1))
         if 0 <= entering < count and ids[entering] != LINE_END:
-            copy_row(copies, entering & ring - 1, inputs, np.int64(ids[entering]))
+            copy_row(copies, entering & ring - 1, inputs, int64(ids[entering]))
             copy_row(copies, ring + (entering & ring - 1), copies, entering & ring - 1)
-        if entering + 2 < count:
-            prefetch_row(inputs, np.int64(ids[entering + 2]))
+        if entering + 2 < count and ids[entering + 2] != LINE_END:
+            prefetch_row(inputs, int64(ids[entering + 2]))
+            prefetch_path(targets, int64(ids[entering + 2]))
         start, end, asked = (centre & 1) * places, next_end, next_asked
         if 0 <= centre + 1 < count and ids[centre + 1] != LINE_END:
-            word = np.int64(ids[centre + 1])
-            next_end, next_asked, state = choose_targets(targets, word, outputs, rows, signs, places - start, state)
+            word, drawn = int64(ids[centre + 1]), (centre + 1) * targets.negatives
+            next_end, next_asked = choose_targets(
+                targets, word, noise, drawn, outputs, own, rows, signs, places - start
+            )
         if not 0 <= centre < count or ids[centre] == LINE_END:
             continue
-        state = next_state(state)
-        size = _gather_context(ids, count, centre, 1 + random_below(state, window), ring, context)
-        rate = np.float32(first_rate + (last_rate - first_rate) * centre / count)
+        # Going round the reaches from a random start gives each word a random one, in a pattern that the CPU can learn.
+        reach = reach + 1 if reach < window else 1
+        size = _gather_context(ids, count, centre, reach, ring, context)
+        rate = first_rate + (last_rate - first_rate) * centre / count
         predictors = min(size, 1) if cbow else size
         if cbow and size:
             _average(copies, context, size, mean)
-        for first in range(0, predictors, MAX_INPUTS):
+        for first in steps(0, predictors, MAX_INPUTS):
             taken = min(MAX_INPUTS, predictors - first)
-            for index in range(taken):
+            for index in steps(0, taken, 1):
                 batch[index] = mean if cbow else context[first + index]
-            for group in range(start, end, STRIDE):
+            for group in steps(start, end, STRIDE):
                 loss += total(logistic_step(copies, batch, taken, outputs, rows, signs, group, rate, gradients))
         if cbow:
-            for index in range(size):
-                add_change(copies, np.int64(context[index]), copies, mean, mean + 1)
+            _spread(copies, context, size, mean)
         questions += asked * predictors
     return loss, questions
 
@@ -125,7 +174,7 @@ def _gather_context(ids: Ints, count: int, centre: int, reach: int, ring: int, c
         first -= 1
     while last < min(centre + reach, count - 1) and ids[np.uint64(last + 1)] != LINE_END:
         last += 1
-    for index in range(last - first):
+    for index in steps(0, last - first, 1):
         context[index] = (first + index + (first + index >= centre)) & ring - 1
     return last - first
 
@@ -133,9 +182,19 @@ def _gather_context(ids: Ints, count: int, centre: int, reach: int, ring: int, c
 @helper
 def _average(copies: Floats, context: Ints, size: int, mean: int) -> None:
     width = copies.shape[1]
-    for d in range(0, width, LANES):
+    for d in steps(0, width, LANES):
         summed = splat(0)
-        for index in range(size):
+        for index in steps(0, size, 1):
             summed += load(copies, context[index] * width + d)
         store(copies, mean * width + d, summed * (1 / size))
         store(copies, (mean + 1) * width + d, summed * (1 / size))
+
+
+@helper
+def _spread(copies: Floats, context: Ints, size: int, mean: int) -> None:
+    """Each word takes the whole of the mean's change, as in the original word2vec."""
+    width = copies.shape[1]
+    for d in steps(0, width, LANES):
+        change = load(copies, mean * width + d) - load(copies, (mean + 1) * width + d)
+        for index in steps(0, size, 1):
+            store(copies, context[index] * width + d, load(copies, context[index] * width + d) + change)

@@ -79,7 +79,10 @@ class Lexicon:
         edits = min(len(word) - 1, 1 + len(word) // 4, 3)
         if edits < 1:
             return []
-        return [match[0] for match in process.extract(word, self.words, scorer=OSA.distance, score_cutoff=edits, limit=limit)]
+        return [
+            match[0]
+            for match in process.extract(word, self.words, scorer=OSA.distance, score_cutoff=edits, limit=limit)
+        ]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Lexicon, (self.packed,)

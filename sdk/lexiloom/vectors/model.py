@@ -20,6 +20,7 @@ from lexiloom.tokens.tokenizer import Tokenizer
 from lexiloom.tokens.tokenizer import tokenizer as make_tokenizer
 from lexiloom.vectors.lexicon import Lexicon
 from lexiloom.vectors.neighbours import Neighbours, unit
+from lexiloom.vectors.query import Query, parse_query
 
 Ranking = list[tuple[str, float]]
 
@@ -144,6 +145,15 @@ class Model:
     def analogy(self, a: str, b: str, c: str, k: int = 10) -> Ranking:
         """`a` is to `b` as `c` is to what? The three words are left out of the answer."""
         return self.similar(positive=[b, c], negative=[a], k=k)
+
+    def parse_query(self, text: str) -> Query:
+        """Read a word, arithmetic (`king - man + woman`) or an analogy (`man : woman = king : ?`)."""
+        return parse_query(text, self.__contains__)
+
+    def query(self, text: str, k: int = 10) -> Ranking:
+        """The answer to a query written as text; see `parse_query`."""
+        query = self.parse_query(text)
+        return self.similar(positive=query.positive, negative=query.negative, k=k)
 
     def embed(
         self,

@@ -5,6 +5,7 @@ import numpy as np
 from lexiloom.errors import InputError, OptionError
 from lexiloom.files.atomic import replacing
 from lexiloom.files.streams import StrPath, open_input
+from lexiloom.files.tensors import Arrays
 from lexiloom.loom import Loom, is_safetensors
 from lexiloom.plugins.registry import registry
 from lexiloom.plugins.specs import FormatSpec
@@ -41,7 +42,7 @@ def save(model: Model, path: StrPath, format: str | None) -> None:
 
 
 def to_loom(model: Model) -> Loom:
-    arrays = {"words": np.frombuffer(model._lexicon.packed, np.uint8), "vectors": model.vectors}
+    arrays: Arrays = {"words": np.frombuffer(model._lexicon.packed, np.uint8), "vectors": model.vectors}
     if model.counts is not None:
         arrays["counts"] = model.counts
     arrays |= {_PLUGIN_PREFIX + name: array for name, array in model.arrays.items()}

@@ -1,0 +1,1 @@
+"""lexiloom beside its peers. Run `python -m benchmarks`, with nothing else running."""

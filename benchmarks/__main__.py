@@ -1,0 +1,38 @@
+"""Run some or all of the benchmarks, and print their tables as Markdown."""
+
+import argparse
+import os
+import platform
+from collections.abc import Callable
+from importlib import import_module
+
+BENCHMARKS = {
+    "jieba": "tokenizers:jieba",
+    "sanguo": "three_kingdoms:run",
+    "first-run": "three_kingdoms:first_run",
+    "skipgram": "word2vec:skipgram",
+    "cbow": "word2vec:cbow",
+    "hierarchical": "word2vec:hierarchical",
+    "defaults": "word2vec:defaults",
+    "zh-wiki": "word2vec:chinese",
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"any of: {', '.join(BENCHMARKS)}")
+    names = parser.parse_args().names or list(BENCHMARKS)
+    if unknown := set(names) - set(BENCHMARKS):
+        parser.error(f"unknown benchmarks: {', '.join(sorted(unknown))}")
+    # These pin OpenBLAS to older code, which would slow the peers down. It reads them when numpy is imported.
+    for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+        os.environ.pop(setting, None)
+    print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    for name in names:
+        module, function = BENCHMARKS[name].split(":")
+        benchmark: Callable[[], None] = getattr(import_module(f"benchmarks.{module}"), function)
+        print(f"\n## {name}\n", flush=True)
+        benchmark()
+
+
+main()

@@ -1,0 +1,76 @@
+"""word2vec beside gensim: time, and quality as gensim scores it. Figures are means over the seeds."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+from gensim.models import KeyedVectors
+
+import lexiloom as lx
+from benchmarks.contenders import gensim_word2vec, our_word2vec
+from benchmarks.harness import DATA, print_table, scratch, unpacked
+
+SEEDS = range(1, 1 + int(os.environ.get("BENCHMARK_SEEDS", 3)))
+OPTIONS = {"dim": 100, "window": 5, "min_count": 5, "negative": 5, "sample": 1e-3, "lr": 0.025, "epochs": 3}
+
+Scorer = Callable[[KeyedVectors], float]
+
+
+def _similarity(name: str) -> Scorer:
+    return lambda vectors: float(vectors.evaluate_word_pairs(DATA / "eval/similarity" / name)[1][0])
+
+
+def _analogy(vectors: KeyedVectors) -> float:
+    return float(vectors.evaluate_word_analogies(DATA / "eval/analogy/questions-words.txt", restrict_vocab=30_000)[0])
+
+
+ENGLISH = {"analogy": _analogy, "WordSim-353": _similarity("wordsim353.tsv")}
+CHINESE = {f"WordSim-{size}": _similarity(f"zh_wordsim{size}.txt") for size in (240, 297)}
+
+
+def skipgram() -> None:
+    _compare(unpacked("corpora/en.txt"), {"skip-gram": OPTIONS | {"mode": "skipgram"}}, ENGLISH)
+
+
+def cbow() -> None:
+    _compare(unpacked("corpora/en.txt"), {"CBOW": OPTIONS | {"mode": "cbow"}}, ENGLISH)
+
+
+def hierarchical() -> None:
+    cases = {f"{mode}, hierarchical": OPTIONS | {"mode": mode, "loss": "hierarchical"} for mode in ("skipgram", "cbow")}
+    _compare(unpacked("corpora/en.txt"), cases, ENGLISH, SEEDS[:2])
+
+
+def defaults() -> None:
+    _compare(unpacked("corpora/en.txt"), {"each tool's defaults": {}}, ENGLISH)
+
+
+def chinese() -> None:
+    segmented = scratch("zh_wiki.segmented.txt")
+    rows = lx.tokenizer("jieba | no_punct").words_batch(lx.read_rows(unpacked("corpora/zh_wiki.txt")))
+    segmented.write_text("".join(" ".join(row) + "\n" for row in rows), encoding="utf-8")
+    _compare(segmented, {"skip-gram": OPTIONS | {"mode": "skipgram"}}, CHINESE, ours={"tokenizer": "whitespace"})
+
+
+def _compare(
+    corpus: Path,
+    cases: dict[str, dict[str, Any]],
+    scorers: dict[str, Scorer],
+    seeds: Sequence[int] = SEEDS,
+    ours: dict[str, Any] | None = None,
+) -> None:
+    our_word2vec(DATA / "corpora/sanguo.txt", {"epochs": 1})  # The kernels are compiled before the timing starts.
+    rows = []
+    for case, options in cases.items():
+        runs: dict[str, list[list[float]]] = {"gensim": [], "lexiloom": []}
+        for seed in seeds:
+            for tool, train, own in (("gensim", gensim_word2vec, {}), ("lexiloom", our_word2vec, ours or {})):
+                *seconds, vectors = train(corpus, options | own | {"seed": seed})
+                runs[tool].append([*seconds, *(score(vectors) for score in scorers.values())])
+        peer, own = ([mean(column) for column in zip(*figures, strict=True)] for figures in runs.values())
+        times = [f"{mine:.1f} s ({theirs / mine:.1f}x)" for theirs, mine in zip(peer[:2], own[:2], strict=True)]
+        rows.append([case, "gensim", *(f"{taken:.1f} s" for taken in peer[:2]), *(f"{x:.3f}" for x in peer[2:])])
+        rows.append(["", "lexiloom", *times, *(f"{x:.3f}" for x in own[2:])])
+    print_table([f"{len(seeds)} seeds", "tool", "training", "whole command", *scorers], rows)

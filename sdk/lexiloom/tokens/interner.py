@@ -1,0 +1,128 @@
+"""Numbering distinct strings, in arrays rather than in a dict, so that it is quick and runs on any thread."""
+
+import numpy as np
+
+from lexiloom.arrays import Codes, Ints, Longs
+from lexiloom.kernels.jit import helper, int64, kernel
+from lexiloom.kernels.simd import steps
+from lexiloom.tokens.spans import check_span, split_joined
+
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+_NUMBER_BITS = 32
+_NUMBER = (1 << _NUMBER_BITS) - 1
+_FIRST_SLOTS = 1 << 16
+
+
+class Interner:
+    """Gives each distinct string the next number.
+
+    String `n` starts at `_store[_starts[n]]` and is followed by NUL. `_slots` is a hash table with open addressing,
+    at most half full; a slot holds a string's hash above its number plus one, or 0.
+    """
+
+    def __init__(self) -> None:
+        self._store: Codes = np.empty(0, np.uint32)
+        self._starts: Longs = np.zeros(1, np.int64)
+        self._slots: Longs = np.zeros(0, np.int64)
+        self._count = 0
+
+    def __len__(self) -> int:
+        return self._count
+
+    def add(self, codes: Codes, spans: Ints) -> Ints:
+        """The number of each slice."""
+        ids, self._store, self._starts, self._slots, self._count = intern_spans(
+            codes, spans, self._store, self._starts, self._slots, self._count
+        )
+        return ids
+
+    def strings(self) -> list[str]:
+        starts = self._starts[: self._count + 1]
+        return split_joined(self._store[: starts[self._count]], self._count, lambda: np.diff(starts) - 1)
+
+
+@kernel
+def intern_spans(
+    codes: Codes, spans: Ints, store: Codes, starts: Longs, slots: Longs, count: int
+) -> tuple[Ints, Codes, Longs, Longs, int]:
+    characters = starts[count]
+    for token in range(len(spans)):
+        check_span(spans[token, 0], spans[token, 1], codes)
+        characters += spans[token, 1] - spans[token, 0] + 1
+    # Room for the case that every slice is new costs nothing until it is written to.
+    if characters > len(store):
+        old_store, store = store, np.empty(characters + len(store), np.uint32)
+        for index in range(starts[count]):
+            store[index] = old_store[index]
+    if count + len(spans) >= len(starts):
+        old_starts, starts = starts, np.empty(2 * count + len(spans) + 1, np.int64)
+        for index in range(count + 1):
+            starts[index] = old_starts[index]
+    ids = np.empty(len(spans), np.int32)
+    done = 0
+    while done < len(spans):
+        if 2 * count >= len(slots):
+            size = max(2 * len(slots), 2)
+            while size < min(2 * len(spans), _FIRST_SLOTS):
+                size *= 2
+            old_slots, slots = slots, np.zeros(size, np.int64)
+            _rehash(old_slots, slots)
+        done, count = _add_until_full(codes, spans, done, ids, store, starts, slots, count)
+    return ids, store, starts, slots, count
+
+
+@helper
+def _add_until_full(
+    codes: Codes, spans: Ints, token: int, ids: Ints, store: Codes, starts: Longs, slots: Longs, count: int
+) -> tuple[int, int]:
+    mask = len(slots) - 1
+    while token < len(spans) and 2 * count < len(slots):
+        start, end = int64(spans[np.uint64(token), 0]), int64(spans[np.uint64(token), 1])
+        hashed = _hash(codes, start, end)
+        slot = hashed & mask
+        entry = slots[np.uint64(slot)]
+        while entry and not (
+            entry >> _NUMBER_BITS == hashed and _equal(codes, start, end, store, starts, (entry & _NUMBER) - 1)
+        ):
+            slot = (slot + 1) & mask
+            entry = slots[np.uint64(slot)]
+        if not entry:
+            for step in range(end - start):
+                store[np.uint64(starts[count] + step)] = codes[np.uint64(start + step)]
+            starts[count + 1] = starts[count] + end - start + 1
+            store[starts[count + 1] - 1] = 0
+            count += 1
+            entry = slots[slot] = hashed << _NUMBER_BITS | count
+        ids[np.uint64(token)] = (entry & _NUMBER) - 1
+        token += 1
+    return token, count
+
+
+@helper
+def _hash(codes: Codes, start: int, end: int) -> int:
+    """31 bits."""
+    hashed = np.uint64(end - start)
+    for at in steps(start, end, 1):
+        hashed = (hashed ^ (hashed >> np.uint64(29)) ^ codes[np.uint64(at)]) * _MIX
+    return int64((hashed ^ (hashed >> np.uint64(32))) * _MIX >> np.uint64(33))
+
+
+@helper
+def _equal(codes: Codes, start: int, end: int, store: Codes, starts: Longs, number: int) -> bool:
+    stored = starts[np.uint64(number)]
+    if starts[np.uint64(number + 1)] - stored != end - start + 1:
+        return False
+    difference = 0
+    for step in steps(0, end - start, 1):
+        difference |= codes[np.uint64(start + step)] ^ store[np.uint64(stored + step)]
+    return difference == 0
+
+
+@helper
+def _rehash(old: Longs, new: Longs) -> None:
+    for index in range(len(old)):
+        if old[index]:
+            slot = old[index] >> _NUMBER_BITS & len(new) - 1
+            while new[slot]:
+                slot = (slot + 1) & len(new) - 1
+            new[slot] = old[index]

@@ -1,0 +1,44 @@
+import random
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import lexiloom as lx
+from tests.support import TOPICS, shared
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.register_profile("thorough", settings.get_profile("quick"), derandomize=False, max_examples=5000)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def topic_lines():
+    """Each line draws on one topic, so a word's true neighbours are the others of its topic."""
+    chance = random.Random(0)
+    return [" ".join(chance.choices(chance.choice(TOPICS), k=8)) for _ in range(2000)]
+
+
+@pytest.fixture(scope="session")
+def topic_file(topic_lines, tmp_path_factory):
+    path = tmp_path_factory.mktemp("corpus") / "topics.txt"
+    path.write_text("\n".join(topic_lines), encoding="utf-8")
+    return path
+
+
+@pytest.fixture(scope="session")
+def topic_model(topic_file):
+    return lx.train("word2vec", topic_file, dim=16, epochs=5, threads=1)
+
+
+@pytest.fixture(scope="session")
+def topic_loom(topic_model, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "topics.loom"
+    topic_model.save(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def sanguo():
+    return shared("corpora/sanguo.txt")

@@ -1,0 +1,126 @@
+"""The kernels against plain numpy versions of the same steps."""
+
+import heapq
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import lexiloom as lx
+from lexiloom import training
+from lexiloom.kernels import kernel, next_state
+from lexiloom.training.targets import draw_noise
+from lexiloom.training.windows import MAX_INPUTS
+
+descending_counts = st.lists(st.integers(1, 10_000), min_size=2, max_size=60).map(lambda x: np.sort(x)[::-1].copy())
+
+
+@kernel
+def noise_words(table, count, state):
+    words = np.empty(count, np.int32)
+    return words, draw_noise(table, words, state)
+
+
+def reference_step(inputs, rows, outputs, targets, signs, rate):
+    """One gradient step on the sum of log(1 + exp(-s u.v)) over every input v and output u."""
+    v, u = inputs[rows], outputs[targets]
+    margins = v @ u.T * signs
+    gradient = rate * signs / (1 + np.exp(margins))
+    inputs[rows] += gradient @ u
+    np.add.at(outputs, targets, gradient.T @ v)
+    return (np.logaddexp(0, -margins) * abs(signs)).sum()
+
+
+def reference_pass(inputs, outputs, targets, ids, window, cbow, rates, seed):
+    """A pass over words that are all different. Only the random draws are taken from the kernel's own helpers."""
+    state = np.uint64(seed)
+    for _ in ids:  # Subsampling draws once for each id.
+        state = np.uint64(next_state.py_func(state))
+    noise, state = noise_words(targets.noise, len(ids) * targets.negatives, state)
+    reach = int(next_state.py_func(np.uint64(state)) >> np.uint64(32)) * window >> 32
+    line_of = np.cumsum(ids == lx.LINE_END)
+    loss = 0
+    for centre in np.flatnonzero(ids != lx.LINE_END):
+        word, reach = ids[centre], reach % window + 1
+        around = range(max(0, centre - reach), min(len(ids), centre + reach + 1))
+        context = [
+            ids[at] for at in around if at != centre and ids[at] != lx.LINE_END and line_of[at] == line_of[centre]
+        ]
+        if targets.negatives:
+            drawn = noise.reshape(len(ids), -1)[centre]
+            rows, signs = np.r_[word, drawn], np.r_[1, np.where(drawn == word, 0, -1)]
+        else:
+            steps = targets.path_steps[targets.path_offsets[word] : targets.path_offsets[word + 1]]
+            rows, signs = steps // 2, np.where(steps % 2, -1, 1)
+        rate = np.interp(centre, [0, len(ids)], rates)
+        groups = [slice(start, start + training.GROUP) for start in range(0, len(rows), training.GROUP)]
+        if cbow and context:
+            mean = inputs[context].mean(axis=0, keepdims=True)
+            stepped = mean.copy()
+            loss += sum(reference_step(stepped, [0], outputs, rows[group], signs[group], rate) for group in groups)
+            inputs[context] += stepped - mean
+        for start in range(0, 0 if cbow else len(context), MAX_INPUTS):
+            batch = context[start : start + MAX_INPUTS]
+            loss += sum(reference_step(inputs, batch, outputs, rows[group], signs[group], rate) for group in groups)
+    return loss
+
+
+@pytest.mark.parametrize("cbow", [False, True])
+@pytest.mark.parametrize("hierarchical", [False, True])
+@given(
+    counts=descending_counts,
+    dim=st.integers(1, 130),
+    window=st.integers(1, 14),
+    negatives=st.integers(1, 20),
+    seed=st.integers(0, 2**32),
+)
+def test_a_pass_equals_the_reference(cbow, hierarchical, counts, dim, window, negatives, seed):
+    chance = np.random.default_rng(seed)
+    ids = np.insert(chance.permutation(len(counts)), chance.integers(0, len(counts), 2), lx.LINE_END).astype(np.int32)
+    targets = training.hierarchical_softmax(counts) if hierarchical else training.negative_sampling(counts, negatives)
+    inputs = training.zero_matrix(len(counts), dim)
+    trainer = training.WindowTrainer(inputs, targets, training.keep_thresholds(counts, 0), window, cbow)
+    for matrix in (inputs, trainer.outputs):
+        matrix[:, :dim] = chance.normal(0, 1.5 / dim**0.25, (len(counts), dim))
+    expected_inputs, expected_outputs = inputs.astype(float), trainer.outputs.astype(float)
+    with np.errstate(over="ignore"):
+        expected = reference_pass(expected_inputs, expected_outputs, targets, ids, window, cbow, (0.01, 0.005), seed)
+
+    loss, _ = trainer(ids.copy(), 0.01, 0.005, seed)
+
+    np.testing.assert_allclose(inputs, expected_inputs, atol=2e-5)
+    np.testing.assert_allclose(trainer.outputs, expected_outputs, atol=2e-5)
+    assert loss == pytest.approx(expected, rel=1e-3, abs=1e-3)
+
+
+def test_noise_follows_counts_to_the_power_three_quarters():
+    counts = (100_000 / np.arange(1, 301)).astype(np.int64)
+    words, _ = noise_words(training.negative_sampling(counts, 5).noise, 3_000_000, np.uint64(1))
+    expected = counts**0.75 / (counts**0.75).sum() * len(words)
+    assert (abs(np.bincount(words) - expected) < 5 * np.sqrt(expected)).all()
+
+
+@given(descending_counts)
+def test_huffman_codes_are_optimal_and_name_one_word_each(counts):
+    targets = training.hierarchical_softmax(counts)
+    paths = np.split(targets.path_steps, targets.path_offsets[1:-1])
+    heap, optimal_cost = sorted(counts.tolist()), 0
+    while len(heap) > 1:
+        optimal_cost += (merged := heapq.heappop(heap) + heapq.heappop(heap))
+        heapq.heappush(heap, merged)
+    assert sum(len(path) * count for path, count in zip(paths, counts, strict=True)) == optimal_cost
+    # Under any weights, the probabilities of all the words add up to one.
+    right = np.random.default_rng(0).random(len(counts))
+    assert sum(np.where(path % 2, right[path // 2], 1 - right[path // 2]).prod() for path in paths) == pytest.approx(1)
+
+
+def test_subsampling_keeps_words_as_gensim_does(topic_lines):
+    from gensim.models import Word2Vec
+
+    lines = [[*line.split()[: 1 + number % 8], "the", "the", "of"] for number, line in enumerate(topic_lines)]
+    oracle = Word2Vec(sample=0.02)
+    oracle.build_vocab(lines)
+    corpus = lx.Source(lines).tokenize()
+    expected = [oracle.wv.get_vecattr(word, "sample_int") for word in corpus.words]
+    np.testing.assert_allclose(training.keep_thresholds(corpus.counts, 0.02), expected, rtol=1e-6)

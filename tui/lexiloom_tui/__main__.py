@@ -1,0 +1,3 @@
+from lexiloom_tui.cli import main
+
+main()

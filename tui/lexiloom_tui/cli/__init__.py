@@ -1,0 +1,58 @@
+"""The command line."""
+
+import os
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+import lexiloom as lx
+from lexiloom_tui.cli import catalog, launch, queries, tokens, training
+from lexiloom_tui.cli.output import notice
+from lexiloom_tui.cli.progress import progress_bars
+
+
+def build() -> typer.Typer:
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback(invoke_without_command=True)(_root)
+    app.command("demo")(launch.demo_command())
+    app.add_typer(training.commands(), name="train")
+    for command in (
+        launch.tui,
+        tokens.tokenize,
+        queries.similar,
+        queries.analogy,
+        catalog.info,
+        catalog.plugins,
+        catalog.download,
+    ):
+        app.command()(command)
+    return app
+
+
+def main() -> None:
+    try:
+        with progress_bars():
+            build()(prog_name="lexiloom")
+    except lx.LexiloomError as error:
+        notice(f"Error: {error}", "red")
+        sys.exit(1)
+    except MemoryError:
+        notice("Error: out of memory. Try a smaller dim or a higher min_count.", "red")
+        sys.exit(1)
+    except BrokenPipeError:
+        # The reader has all that it wants, as with `| head`. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+
+
+def _root(
+    context: typer.Context, show_version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False
+) -> None:
+    """Tokenizers and word vectors for Chinese and English. With no command, open the terminal UI."""
+    if show_version:
+        print(version("lexiloom"))
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        launch.tui()

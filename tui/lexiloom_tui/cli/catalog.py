@@ -1,0 +1,86 @@
+"""The commands that say what there is: `info`, `plugins` and `download`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+import lexiloom as lx
+from lexiloom_tui.cli.arguments import AsJson, ModelPath
+from lexiloom_tui.cli.output import print_json, print_table, write
+from lexiloom_tui.display import model_facts
+
+
+def info(model: ModelPath, as_json: AsJson = False) -> None:
+    """Show a model's size, tokenizer and training."""
+    facts = model_facts(lx.load(model))
+    if as_json:
+        print_json(facts)
+    else:
+        print_table(["", ""], [(name, _in_words(value)) for name, value in facts.items() if value != []])
+
+
+def plugins(
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Show this one's options.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List what is installed, and what failed to load."""
+    if name is not None:
+        _print_options(name, as_json)
+    elif as_json:
+        print_json(
+            [
+                {**vars(plugin), "specs": [_spec_facts(spec) for spec in plugin.specs]}
+                for plugin in lx.registry().plugins
+            ]
+        )
+    else:
+        found = lx.registry().plugins
+        rows = sorted((spec.kind, spec.name, plugin.package, spec.summary) for plugin in found for spec in plugin.specs)
+        rows += [("FAILED", plugin.name, plugin.package, plugin.error) for plugin in found if plugin.error]
+        print_table(["kind", "name", "package", "summary"], rows)
+
+
+def download(
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="By default, list the names.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Fetch a corpus or an evaluation set into the cache, and print its path."""
+    if name is None and as_json:
+        print_json([asdict(item) for item in lx.downloads().values()])
+    elif name is None:
+        print_table(["name", "summary"], [(item.name, item.summary) for item in lx.downloads().values()])
+    elif as_json:
+        print_json({"name": name, "path": str(lx.download(name))})
+    else:
+        write(f"{lx.download(name)}\n")
+
+
+def _print_options(name: str, as_json: bool) -> None:
+    specs = lx.registry().named(name)
+    if as_json:
+        print_json([_spec_facts(spec) for spec in specs])
+        return
+    for spec in specs:
+        for use, options in spec.option_sets().items():
+            rows = [(field.name, repr(field.default), f"{field.help} ({field.accepts})") for field in options.fields()]
+            print_table(["option", "default", "meaning"], rows, f"{name} ({spec.kind}, {use}): {spec.summary}")
+
+
+def _spec_facts(spec: lx.Spec) -> dict[str, object]:
+    option_sets = {
+        use: [
+            {"name": field.name, "default": field.default, "accepts": field.accepts, "help": field.help}
+            for field in options.fields()
+        ]
+        for use, options in spec.option_sets().items()
+    }
+    return {"kind": spec.kind, "name": spec.name, "summary": spec.summary, **option_sets}
+
+
+def _in_words(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name}={item!r}" for name, item in value.items())
+    if isinstance(value, list):
+        return " ".join(map(str, value))
+    return f"{value:,}" if isinstance(value, int) else str(value)

@@ -1,0 +1,52 @@
+"""`lexiloom train`: one subcommand for each installed trainer."""
+
+import time
+from typing import Annotated, Any
+
+import typer
+
+import lexiloom as lx
+from lexiloom_tui.cli.arguments import AsJson, Column, Command, Encoding, TokenizerSpec, check_output, with_flags
+from lexiloom_tui.cli.output import notice, print_json, write
+from lexiloom_tui.display import model_facts, visible
+from lexiloom_tui.inputs import column_choice, corpus_paths
+
+
+def commands() -> typer.Typer:
+    group = typer.Typer(help="Train a model on a corpus.", no_args_is_help=True, rich_markup_mode=None)
+    for name, spec in lx.registry().trainers().items():
+        group.command(name, help=spec.summary)(with_flags(_command(name), lx.registry().trainer(name).options, name))
+    return group
+
+
+def _command(name: str) -> Command:
+    def train(
+        corpus: Annotated[
+            list[str],
+            typer.Argument(metavar="CORPUS...", help="Files, folders, download names, or - for standard input."),
+        ],
+        output: Annotated[str, typer.Option("--output", "-o", metavar="FILE", help="Where to save the result.")],
+        tokenizer: TokenizerSpec = None,
+        column: Column = None,
+        encoding: Encoding = None,
+        json: AsJson = False,
+        **options: Any,
+    ) -> None:
+        check_output(output, corpus)
+        started = time.monotonic()
+        result = lx.train(
+            name, corpus_paths(corpus), tokenizer=tokenizer, column=column_choice(column), encoding=encoding, **options
+        )
+        result.save(output)
+        seconds = round(time.monotonic() - started, 2)
+        is_model = isinstance(result, lx.Model)
+        if json:
+            facts = model_facts(result) if is_model else {"tokenizer": result.spec}
+            print_json({"output": output, "seconds": seconds, **facts})
+            return
+        for line in result.report.lines() if is_model else ():
+            notice(line)
+        size = f"{len(result):,} words, {result.dim} dimensions, " if is_model else ""
+        write(f"Saved {visible(output)}: {size}trained in {seconds:.1f} s.\n")
+
+    return train

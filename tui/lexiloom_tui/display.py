@@ -1,0 +1,53 @@
+"""Showing users' text, in both interfaces. It is never read as markup, and never reaches the terminal as a command."""
+
+from __future__ import annotations
+
+import re
+
+from rich.text import Text
+
+import lexiloom as lx
+
+# Control characters, the marks that reorder a line, and surrogates, which UTF-8 cannot carry.
+UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+
+
+def visible(text: str) -> str:
+    """The text on one line, with unsafe characters spelt out as escapes."""
+    return UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(visible(text), style)
+
+
+def token_label(token: str) -> str:
+    """A token as it is shown in a table, where a blank one needs a sign."""
+    return visible(token) if token.strip() else visible(token).replace(" ", "␣").replace("\u3000", "␣")
+
+
+def score_bar(score: float, width: int = 20) -> str:
+    whole, rest = divmod(round(max(0.0, min(score, 1.0)) * width * 8), 8)
+    return ("█" * whole + _EIGHTHS[rest]).rstrip()
+
+
+def model_facts(model: lx.Model) -> dict[str, object]:
+    """What `lexiloom info` and the app say of a model."""
+    facts: dict[str, object] = {"words": len(model), "dim": model.dim, "tokenizer": model.tokenizer.spec}
+    if training := model.training:
+        facts |= {"embedder": training.embedder, "options": training.options, "tokens": training.tokens}
+        facts["losses"] = [round(loss, 4) for loss in training.losses]
+    return facts | {"notes": model.report.lines()}
+
+
+def example_words(model: lx.Model, count: int) -> list[str]:
+    """Words to try first: common enough to be well learned, and past the function words at the very top."""
+    words = model.words[:2000]
+    telling = [word for word in words if word.isalpha() and len(word.encode()) > 5] or words
+    return telling[:count]
+
+
+def error_message(error: Exception) -> str:
+    return visible(str(error) if isinstance(error, lx.LexiloomError) else f"{type(error).__name__}: {error}")
