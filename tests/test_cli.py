@@ -111,3 +111,8 @@ def test_progress_is_drawn_and_ctrl_c_keeps_the_old_file(topic_file, tmp_path):
     os.close(screen)
     assert b"words/s" in shown and process.returncode == 130
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+def test_arguments_are_utf8_under_an_ascii_locale():
+    done = run_cli("tokenize", "words", "你好", LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0")
+    assert done.stdout == "你好\t0\t2\n"

@@ -182,8 +182,9 @@ QUOTED = ['"Say ""hi"", then go"', "", '"天下；大势\n第二行"']
         ("a.txt", ("id\ttext\n" + "".join(f"1\t{cell}\n" for cell in QUOTED)).encode("utf-16"), "text"),
         ("a.csv.gz", gzip.compress("".join(f"1,{cell}\n" for cell in QUOTED).encode("gbk")), 1),
         ("a.jsonl", "\n\n".join(json.dumps({"id": 1, "text": cell or None}) for cell in CELLS), "text"),
+        ("a.txt", "\n".join(json.dumps({"text": cell or float("nan")}) for cell in CELLS), "text"),
     ],
-    ids=["plain", "spreadsheet", "unicode-text", "headerless", "jsonl"],
+    ids=["plain", "spreadsheet", "unicode-text", "headerless", "jsonl", "pandas"],
 )
 def test_a_tables_column(name, data, column, tmp_path):
     assert list(lx.read_rows(saved(tmp_path, data, name), column=column)) == CELLS

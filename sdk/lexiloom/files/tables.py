@@ -2,16 +2,16 @@
 
 import importlib.util
 import itertools
+import json
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
-import msgspec
-
 from lexiloom.errors import InputError, choices_hint
 from lexiloom.files.streams import InputFile
 
-TABLE_SUFFIXES = {".csv", ".tsv", ".jsonl", ".ndjson", ".parquet"}
+_JSON_SUFFIXES = {".jsonl", ".ndjson"}
+TABLE_SUFFIXES = {".csv", ".tsv", ".parquet", *_JSON_SUFFIXES}
 
 _DELIMITERS = "\t,;|"
 _HEADER_SEARCH_LINES = 20  # Spreadsheets put titles and blank rows above the header.
@@ -21,8 +21,10 @@ _MAX_CELL_CHARACTERS = 1 << 30
 def text_column(name: str, lines: Iterator[str], column: str | int, suffix: str) -> Iterator[str]:
     """The cells of a column of CSV or JSON Lines text, one for each row. A missing value is an empty string."""
     head = list(itertools.islice(lines, _HEADER_SEARCH_LINES))
-    read = _json_column if "".join(head).lstrip().startswith("{") else _csv_column
-    return read(name, head, itertools.chain(head, lines), column, suffix)
+    rows = itertools.chain(head, lines)
+    if suffix in _JSON_SUFFIXES or (suffix not in TABLE_SUFFIXES and "".join(head).lstrip().startswith("{")):
+        return _json_column(name, rows, column)
+    return _csv_column(name, head, rows, column, suffix)
 
 
 def parquet_column(file: InputFile, column: str | int) -> Iterator[str]:
@@ -42,17 +44,19 @@ def parquet_column(file: InputFile, column: str | int) -> Iterator[str]:
         raise InputError(f"Cannot read {file.name} as Parquet: {error}") from error
 
 
-def _json_column(name: str, head: list[str], lines: Iterable[str], column: str | int, suffix: str) -> Iterator[str]:
-    decode = msgspec.json.Decoder(dict[str, Any]).decode
+def _json_column(name: str, lines: Iterable[str], column: str | int) -> Iterator[str]:
     found = False
     keys: set[str] = set()
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
         try:
-            record = decode(line)
-        except msgspec.DecodeError as error:
-            raise InputError(f"{name}, line {number:,}: each line must be one JSON object. {error}.") from None
+            record = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            record = error
+        if not isinstance(record, dict):
+            problem = getattr(record, "msg", "this is not one")
+            raise InputError(f"{name}, line {number:,}: each line must be one JSON object; {problem}.")
         found = found or column in record
         if not found and number <= _HEADER_SEARCH_LINES:
             keys.update(record)
@@ -79,7 +83,7 @@ def _csv_column(name: str, head: list[str], lines: Iterable[str], column: str | 
                     f"{name}, line {line:,}: {len(row)} cells where the table has {width} columns."
                     f" Put quotes around text that holds {delimiter!r}."
                 )
-            elif row:
+            elif len(row) > 1 or "".join(row).strip():
                 yield row[index] if index < len(row) else ""
             line = header_line + rows.line_num + 1
     except _csv().Error as error:
@@ -128,7 +132,7 @@ def _csv() -> Any:
 
 
 def _cell(value: object, place: str, number: int) -> str:
-    if value is None:
+    if value is None or value != value:  # pandas writes a missing value as NaN.
         return ""
     if isinstance(value, str | int | float):
         return str(value)

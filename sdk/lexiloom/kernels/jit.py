@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from lexiloom.progress import Progress, advance
 
@@ -48,7 +49,9 @@ class _KernelCache(FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         try:
-            compiled = super().load_overload(signature, target_context)
+            # numba would first import all that its compiler needs, scipy included, which doubles our start-up time.
+            rtsys.initialize(target_context)
+            compiled = self._load_overload(signature, target_context)
         except Exception:  # A damaged file can fail to load in any way.
             compiled = None
             with suppress(OSError):

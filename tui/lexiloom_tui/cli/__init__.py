@@ -32,6 +32,8 @@ def build() -> typer.Typer:
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() == "ascii":  # Chinese arguments have arrived as meaningless escapes.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", "-m", "lexiloom_tui", *sys.argv[1:]])
     try:
         with progress_bars():
             build()(prog_name="lexiloom")

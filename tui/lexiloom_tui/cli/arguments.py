@@ -14,9 +14,12 @@ Command = Callable[..., None]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Column = Annotated[
     str | None,
-    typer.Option(help="The column of a CSV, JSON Lines or Parquet file. A number counts from 0, and means no header."),
+    typer.Option(
+        metavar="NAME",
+        help="The column of a CSV, JSON Lines or Parquet file. For a table with no header, its position from 0.",
+    ),
 ]
-Encoding = Annotated[str | None, typer.Option(help="The text's encoding. By default it is detected.")]
+Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="The text's encoding. By default it is detected.")]
 ModelPath = Annotated[str, typer.Argument(metavar="MODEL", help="A model file.")]
 Count = Annotated[int, typer.Option("-k", min=1, help="How many answers to show.")]
 TokenizerSpec = Annotated[

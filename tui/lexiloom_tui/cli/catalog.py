@@ -45,7 +45,7 @@ def download(
     name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="By default, list the names.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Fetch a corpus or an evaluation set into the cache, and print its path."""
+    """Fetch a named corpus or test set, and print its path."""
     if name is None and as_json:
         print_json([asdict(item) for item in lx.downloads().values()])
     elif name is None:

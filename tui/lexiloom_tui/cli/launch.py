@@ -17,7 +17,7 @@ _DEMO_TRAINER = "word2vec"
 
 
 def tui(
-    files: Annotated[list[str] | None, typer.Argument(metavar="[FILE]...", help="Models to open.")] = None,
+    files: Annotated[list[str] | None, typer.Argument(metavar="FILE", help="Models to open.")] = None,
 ) -> None:
     """Open the terminal UI."""
     if not _has_terminal():

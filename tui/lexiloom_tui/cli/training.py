@@ -23,7 +23,7 @@ def _command(name: str) -> Command:
     def train(
         corpus: Annotated[
             list[str],
-            typer.Argument(metavar="CORPUS...", help="Files, folders, download names, or - for standard input."),
+            typer.Argument(metavar="CORPUS", help="Files, folders, download names, or - for standard input."),
         ],
         output: Annotated[str, typer.Option("--output", "-o", metavar="FILE", help="Where to save the result.")],
         tokenizer: TokenizerSpec = None,
