@@ -7,7 +7,10 @@ from collections.abc import Callable
 from importlib import import_module
 
 BENCHMARKS = {
-    "jieba": "tokenizers:jieba",
+    "jieba": "segmentation:run",
+    "subwords": "subwords:run",
+    "loading": "vectors:loading",
+    "queries": "vectors:queries",
     "sanguo": "three_kingdoms:run",
     "first-run": "three_kingdoms:first_run",
     "skipgram": "word2vec:skipgram",

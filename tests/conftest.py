@@ -1,4 +1,7 @@
 import random
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -42,3 +45,36 @@ def topic_loom(topic_model, tmp_path_factory):
 @pytest.fixture(scope="session")
 def sanguo():
     return shared("corpora/sanguo.txt")
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """A loopback server for the files in tmp_path. Yields its address, and the list of paths that were asked for."""
+    requests = []
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_request(self, *_):
+            requests.append(self.path)
+
+        def log_message(self, *_):
+            pass
+
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path)) as running:
+        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"http://127.0.0.1:{running.server_port}", requests
+        running.shutdown()
+
+
+@pytest.fixture(scope="session")
+def glove():
+    return lx.load(shared("vectors/glove.6B.50d.top100k.txt.xz"))
+
+
+@pytest.fixture(scope="session")
+def gensim_glove(glove):
+    from gensim.models import KeyedVectors
+
+    oracle = KeyedVectors(glove.dim)
+    oracle.add_vectors(glove.words, glove.vectors)
+    return oracle

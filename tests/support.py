@@ -38,6 +38,13 @@ def shared(name):
     return DATA / name
 
 
+def hub_file(hub_id, name):
+    try:
+        return lx.checkpoint_file(hub_id, name)
+    except lx.InputError as error:
+        unavailable(str(error))
+
+
 def corpus_lines(corpus, **arguments):
     """What a trainer would see, as lists of words."""
     read = lx.Source(corpus, **arguments).tokenize()
@@ -54,3 +61,8 @@ def run_python(*arguments, stdin=b"", cwd=None, **environment):
 
 def run_cli(*arguments, **settings):
     return run_python("-m", "lexiloom_tui", *arguments, **settings)
+
+
+def assert_same_ranking(ours, theirs):
+    assert [word for word, _ in ours] == [word for word, _ in theirs]
+    assert [score for _, score in ours] == pytest.approx([score for _, score in theirs], abs=1e-5)

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lexiloom as lx
-from tests.support import awkward_text
+from tests.support import assert_same_ranking, awkward_text
 
 
 @pytest.fixture(scope="module")
@@ -21,11 +21,6 @@ def pair():
     oracle = KeyedVectors(20)
     oracle.add_vectors(words, vectors)
     return lx.Model(words, vectors), oracle
-
-
-def assert_same_ranking(ours, theirs):
-    assert [word for word, _ in ours] == [word for word, _ in theirs]
-    assert [score for _, score in ours] == pytest.approx([score for _, score in theirs], abs=1e-5)
 
 
 def test_queries_equal_gensims(pair):

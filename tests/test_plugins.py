@@ -125,7 +125,7 @@ def test_a_faulty_stage_is_named(create, message):
 def test_require():
     tokenizer = lx.tokenizer("char")
     assert lx.require(tokenizer, lx.Cutter) is tokenizer
-    with pytest.raises(lx.PluginError, match="not a Rewriter"):
+    with pytest.raises(lx.PluginError, match="ability Rewriter"):
         lx.require(tokenizer, lx.Rewriter)
 
 

@@ -1,7 +1,7 @@
 """Every error that a user can cause. A message says what was wrong, where, and what to do."""
 
 import difflib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
 
 
@@ -19,6 +19,19 @@ class OptionError(LexiloomError, ValueError):
 
 class InputError(LexiloomError, ValueError):
     """A file or text cannot be read as what it should be."""
+
+
+class EmptyTextError(InputError):
+    """A text has no token that the model knows. `row` counts from 0."""
+
+    def __init__(self, row: int, text: str) -> None:
+        super().__init__(row, text)
+        self.row = row
+        self.text = text
+
+    def __str__(self) -> str:
+        problem = f"Row {self.row} has no token that the model knows: {self.text[:60]!r}."
+        return f'{problem} To give such rows zeros, use on_empty="zeros".'
 
 
 class OutputError(LexiloomError):
@@ -67,6 +80,11 @@ class UnknownWordError(LexiloomError, KeyError):
                 " to keep it whole, add it to a user dictionary and train again."
             )
         return message
+
+
+def check_choice(name: str, value: object, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise OptionError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
 def choices_hint(name: str, choices: Iterable[str]) -> str:

@@ -92,7 +92,11 @@ class Loom:
         return cls(stages, arrays, metadata.training, metadata.report)
 
 
+def starts_as_safetensors(head: bytes) -> bool:
+    """Such a file starts with the length of a JSON header, in eight bytes, and then that header."""
+    return head[4:9] == b"\0\0\0\0{"
+
+
 def is_safetensors(path: StrPath) -> bool:
-    """Whether the file starts as one: the length of a JSON header, in eight bytes, and then that header."""
     with reading(os.fspath(path)), open(os.path.expanduser(path), "rb") as file:
-        return file.read(9)[4:] == b"\0\0\0\0{"
+        return starts_as_safetensors(file.read(9))

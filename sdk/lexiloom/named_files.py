@@ -2,6 +2,7 @@
 
 import csv
 import logging
+import os
 import threading
 from dataclasses import dataclass
 from importlib.resources import files
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from lexiloom.errors import InputError, OutputError, choices_hint
 from lexiloom.files.cache import cache_folder
+from lexiloom.files.streams import StrPath
 from lexiloom.progress import Progress, ProgressCallback, advance, watch
 
 
@@ -54,6 +56,11 @@ def download(
         raise InputError(f"The download of {item.name} has the wrong checksum, and was discarded.") from error
     except OSError as error:
         raise OutputError(f"Cannot write to {folder}: {error}. Set LEXILOOM_CACHE to another folder.") from error
+
+
+def file_or_download(name: StrPath) -> Path:
+    """A path as it is or, if there is no such file and `download` knows the name, that download."""
+    return download(name) if isinstance(name, str) and name in downloads() and not os.path.exists(name) else Path(name)
 
 
 def _not_ours(record: logging.LogRecord) -> bool:

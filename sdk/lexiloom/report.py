@@ -8,12 +8,18 @@ import msgspec
 class Report(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """`model.report` holds one after training or loading, and `embed(report=...)` sends one for each call."""
 
+    format: str = ""
+    """The format of the file that a model was loaded from."""
     encodings: dict[str, int] = {}
     """Each encoding that was used, with the number of files read in it."""
     rare_words: int = 0
     """Distinct words left out for falling under `min_count`."""
     rare_tokens: int = 0
     """Occurrences of those words."""
+    repeated_words: int = 0
+    """Rows of a vector file that were left out because their word had a row already."""
+    rows: int = 0
+    """The texts that were embedded from a file."""
     skipped_rows: int = 0
     """Rows of a table whose cell was empty."""
     unknown_tokens: dict[str, int] = {}
@@ -27,6 +33,8 @@ class Report(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         lines = [f"Read {count:,} file{'s' * (count != 1)} as {name}." for name, count in self.encodings.items()]
         if self.rare_words:
             lines.append(f"Left out {self.rare_words:,} words under min_count ({self.rare_tokens:,} tokens).")
+        if self.repeated_words:
+            lines.append(f"Left out {self.repeated_words:,} repeated words; the first of each is kept.")
         if self.skipped_rows:
             lines.append(f"Skipped {self.skipped_rows:,} empty rows.")
         if self.unknown_tokens:

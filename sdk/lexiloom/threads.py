@@ -1,14 +1,16 @@
 """Running kernels, which release the interpreter lock, on all cores."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
 from itertools import chain, islice
 from typing import TypeVar
 
 from lexiloom.errors import OptionError
+from lexiloom.progress import Progress, advance
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -42,3 +44,20 @@ def threaded_map(
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def run_watched(stage: str, work: Callable[[], Result]) -> Result:
+    """Run a library call that cannot be interrupted. Cancelling, or Ctrl-C, leaves it to finish unheard."""
+    outcome: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
+    while not wait([outcome], timeout=0.1).done:
+        advance(Progress(stage))
+    advance(Progress(stage, 1, 1))
+    return outcome.result()

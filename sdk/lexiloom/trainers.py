@@ -37,8 +37,6 @@ def train(
     checked = trainer.options.parse(options, name)
 
     from lexiloom.corpus.source import Source
-    from lexiloom.tokens.tokenizer import tokenizer as make_tokenizer
 
     with watch(progress, cancel):
-        pipeline = None if tokenizer is None else make_tokenizer(tokenizer, plugins=plugins)
-        return trainer.train(Source(corpus, pipeline, column, encoding), checked)
+        return trainer.train(Source(corpus, tokenizer, column, encoding, plugins), checked)

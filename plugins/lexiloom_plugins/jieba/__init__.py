@@ -23,26 +23,15 @@ class JiebaOptions(DictionaryOptions, frozen=True):
     ] = "precise"
 
 
-def _jieba(options: JiebaOptions, resources: lx.Resources) -> lx.BulkCutter:
-    from lexiloom_plugins.jieba.tokenizers import Jieba
-
-    return Jieba(options, resources)
-
-
-def _words(options: DictionaryOptions, resources: lx.Resources) -> lx.BulkCutter:
-    from lexiloom_plugins.jieba.tokenizers import Words
-
-    return Words(options, resources)
-
-
 @lx.hookimpl
 def lexiloom_tokenizers() -> list[lx.TokenizerSpec]:
+    jieba, words = lx.lazily(f"{__name__}.tokenizers:Jieba"), lx.lazily(f"{__name__}.tokenizers:Words")
     return [
-        lx.TokenizerSpec("jieba", "Chinese words, cut exactly as jieba cuts them.", _jieba, JiebaOptions),
+        lx.TokenizerSpec("jieba", "Chinese words, cut exactly as jieba cuts them.", jieba, JiebaOptions),
         lx.TokenizerSpec(
             "words",
             "Words and numbers in any script, with jieba for Chinese. No punctuation.",
-            _words,
+            words,
             DictionaryOptions,
         ),
     ]

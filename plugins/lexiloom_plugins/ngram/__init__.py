@@ -23,13 +23,7 @@ class NgramOptions(lx.Options, frozen=True):
         return range(shortest, (self.max_n or shortest) + 1)
 
 
-def _create(options: NgramOptions, resources: lx.Resources) -> lx.BulkCutter:
-    from lexiloom_plugins.ngram.runs import Ngrams
-
-    return Ngrams(options)
-
-
 @lx.hookimpl
 def lexiloom_tokenizers() -> list[lx.TokenizerSpec]:
     summary = "Runs of n characters or, after another tokenizer, of n of its tokens."
-    return [lx.TokenizerSpec("ngram", summary, _create, NgramOptions)]
+    return [lx.TokenizerSpec("ngram", summary, lx.lazily(f"{__name__}.runs:Ngrams"), NgramOptions)]

@@ -7,7 +7,7 @@ from lexiloom_plugins.ngram import NgramOptions
 
 
 class Ngrams:
-    def __init__(self, options: NgramOptions) -> None:
+    def __init__(self, options: NgramOptions, resources: lx.Resources) -> None:
         self._options = options
         self._words = lx.tokenizer("whitespace")
         self._characters = lx.tokenizer("char")

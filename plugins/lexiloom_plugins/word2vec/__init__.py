@@ -6,13 +6,11 @@ import lexiloom as lx
 from lexiloom.training import PredictionOptions
 
 
-def _train(source: lx.Source, options: PredictionOptions) -> lx.Model:
-    from lexiloom_plugins.word2vec.trainer import train
-
-    return train(source, options)
-
-
 @lx.hookimpl
 def lexiloom_embedders() -> list[lx.EmbedderSpec]:
     summary = "Word vectors learned by predicting each word from its neighbours."
-    return [lx.EmbedderSpec("word2vec", summary, trainer=lx.Trainer(_train, PredictionOptions))]
+    return [
+        lx.EmbedderSpec(
+            "word2vec", summary, trainer=lx.Trainer(lx.lazily(f"{__name__}.trainer:train"), PredictionOptions)
+        )
+    ]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lexiloom.errors import InputError
-from lexiloom.files.streams import STDIN, InputFile, StrPath, content_suffix, open_input, reading
+from lexiloom.files.streams import STDIN, InputFile, StrPath, content_suffix, open_input, reading, split_archive
 from lexiloom.files.tables import TABLE_SUFFIXES, parquet_column, text_column
 from lexiloom.files.text import TextReader, check_encoding
 
@@ -16,7 +16,7 @@ def list_files(path: StrPath) -> list[StrPath]:
     if os.fspath(path) == STDIN:
         return [path]
     place = os.path.expanduser(path)
-    if not os.path.exists(place):
+    if not os.path.exists(place) and split_archive(place)[1] is None:
         hint = " A str is taken as a path; to train on text itself, pass [text]." * (" " in place or len(place) > 100)
         raise InputError(f"There is no file or folder {os.fspath(path)[:200]!r}.{hint}")
     if not os.path.isdir(place):
@@ -69,7 +69,7 @@ class RowReader:
         with open_input(path) as file:
             self._file = file
             try:
-                text = TextReader(file, self._encoding)
+                text = TextReader(file.stream, file.name, self._encoding)
                 if self.column is None:
                     yield from text.lines() if by_line else text.blocks()
                 else:

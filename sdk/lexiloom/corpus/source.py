@@ -12,11 +12,16 @@ from lexiloom.corpus.corpus import Corpus
 from lexiloom.corpus.files import RowReader, list_files
 from lexiloom.errors import InputError, OptionError
 from lexiloom.files.streams import StrPath
+from lexiloom.plugins.registry import Registry, registry
 from lexiloom.progress import Progress, advance
 from lexiloom.report import Report
 from lexiloom.threads import threaded_map
 from lexiloom.tokens.batch import TextBatch, TokenBatch, row_offsets
-from lexiloom.tokens.tokenizer import CHUNK_CHARACTERS, Tokenizer
+from lexiloom.tokens.chunks import CHUNK_CHARACTERS
+from lexiloom.tokens.resources import Resources
+from lexiloom.tokens.stage import Stage
+from lexiloom.tokens.syntax import Call
+from lexiloom.tokens.tokenizer import Tokenizer
 from lexiloom.tokens.tokenizer import tokenizer as make_tokenizer
 
 CorpusInput = StrPath | Iterable[os.PathLike[str] | str | Iterable[str]]
@@ -40,8 +45,10 @@ class Source:
         tokenizer: StrPath | Tokenizer | None = None,
         column: str | int | None = None,
         encoding: str | None = None,
+        plugins: Registry | None = None,
     ) -> None:
-        self.tokenizer = None if tokenizer is None else make_tokenizer(tokenizer)
+        self._plugins = plugins or registry()
+        self.tokenizer = None if tokenizer is None else make_tokenizer(tokenizer, plugins=plugins)
         self._reader = RowReader(column, encoding)
         self._items = _items(corpus)
         self._total_bytes: int | None = None
@@ -74,6 +81,11 @@ class Source:
         """The lines, for trainers that cut text their own way. A very long line comes in parts."""
         for chunk in self._chunks():
             yield from filter(None, chunk.split("\n") if isinstance(chunk, str) else map(" ".join, chunk))
+
+    def followed_by(self, name: str, options: Mapping[str, Any], files: dict[str, bytes]) -> Tokenizer:
+        """The user's tokenizer, if any, and then a newly trained stage, which finds `files` among its resources."""
+        stage = Stage.create(Call(name, options), self._plugins, Resources(files))
+        return Tokenizer([*(self.tokenizer.stages if self.tokenizer else ()), stage])
 
     def report(self) -> Report:
         return Report(encodings=dict(self._reader.encodings), skipped_rows=self._reader.empty_cells)

@@ -2,12 +2,13 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, BinaryIO
 
 from lexiloom.errors import OutputError
-from lexiloom.files.streams import StrPath
+from lexiloom.files.streams import StrPath, is_compressed_name, split_archive
 
 
 @contextmanager
@@ -22,10 +23,26 @@ def replacing(path: StrPath) -> Iterator[Path]:
         scratch.replace(target)
 
 
-def check_writable(path: StrPath) -> None:
-    """Raise `OutputError` now if saving to `path` would be refused, so that no work is spent first."""
-    with _scratch(path):
-        pass
+@contextmanager
+def open_output(path: StrPath) -> Iterator[BinaryIO]:
+    """`replacing`, as an open file. A name that ends in .gz, .bz2, .xz or .zst is compressed."""
+    with replacing(path) as scratch:
+        if is_compressed_name(path):
+            from xopen import xopen
+
+            opened: Any = xopen(scratch, "wb", threads=0, format=Path(path).suffix[1:].lower())
+        else:
+            opened = scratch.open("wb")
+        with opened as file:
+            yield file
+
+
+def check_writable(path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
+    """Raise `OutputError` now, before any work, if `path` cannot be written or is one of the `inputs`."""
+    with _scratch(path) as (target, _):
+        sources = (split_archive(source)[0] for source in inputs if target.exists())
+        if any(os.path.exists(source) and target.samefile(source) for source in sources):
+            raise OutputError(f"The output {path} is also an input. Choose another name.")
 
 
 @contextmanager

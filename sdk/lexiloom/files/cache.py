@@ -21,19 +21,29 @@ def cache_folder() -> Path:
 def cached_arrays(name: str, version: str, build: Callable[[], Arrays]) -> Arrays:
     """The arrays that `build` makes, kept between runs. Change `version` whenever their source or layout changes."""
     path = cache_folder() / "tables" / f"{name.replace(' ', '-')}-{zlib.crc32(version.encode()):08x}.safetensors"
-    with suppress(LexiloomError):
-        arrays, metadata = map_tensors(path)
-        # Kernels follow these tables without bounds checks, so a damaged file must not reach them.
-        if metadata.get("checksum") == _checksum(arrays):
-            return {key: array.copy() for key, array in arrays.items()}
+    if (stored := read_checked(path)) is not None:
+        return {key: array.copy() for key, array in stored.items()}
     stage = f"Preparing {name} (first run only)"
     advance(Progress(stage, first_run=True))
     arrays = build()
-    with suppress(LexiloomError, OSError):  # Without a cache we are slower, and still right.
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_tensors(path, arrays, {"checksum": _checksum(arrays)})
+    write_checked(path, arrays)
     advance(Progress(stage, 1, 1, first_run=True))
     return arrays
+
+
+def read_checked(path: Path) -> Arrays | None:
+    """The arrays, unless the file is absent or damaged. Kernels follow some of them without bounds checks."""
+    with suppress(LexiloomError):
+        arrays, metadata = map_tensors(path)
+        if metadata.get("checksum") == _checksum(arrays):
+            return arrays
+    return None
+
+
+def write_checked(path: Path, arrays: Arrays) -> None:
+    with suppress(LexiloomError, OSError):  # Without a cache we are slower, and still right.
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # Some arrays derive from users' text.
+        write_tensors(path, arrays, {"checksum": _checksum(arrays)})
 
 
 def _checksum(arrays: Arrays) -> str:

@@ -2,12 +2,14 @@
 
 import lzma
 import os
+import re
 import sys
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, Any, BinaryIO
 
 from lexiloom.errors import InputError
 
@@ -15,6 +17,8 @@ StrPath = str | os.PathLike[str]
 
 STDIN = "-"
 _COMPRESSED = {".gz", ".bz2", ".xz", ".zst"}
+_ZIP_START = b"PK\3\4"
+_CLUTTER = re.compile(r"(^|/)(\.|__MACOSX/|readme|licen[cs]e)", re.IGNORECASE)
 
 
 def display_name(path: StrPath) -> str:
@@ -27,12 +31,27 @@ def content_suffix(path: StrPath) -> str:
     return (name.with_suffix("") if name.suffix in _COMPRESSED else name).suffix
 
 
+def is_compressed_name(path: StrPath) -> bool:
+    return Path(path).suffix.lower() in _COMPRESSED
+
+
+def split_archive(path: StrPath) -> tuple[Path, str | None]:
+    """A path such as `glove.6B.zip/glove.6B.50d.txt` as the archive and its member. Other paths have no member."""
+    whole = Path(os.path.expanduser(path))
+    archive = None if os.path.exists(whole) else next((up for up in whole.parents if os.path.isfile(up)), None)
+    return (
+        (archive, whole.relative_to(archive).as_posix()) if archive and zipfile.is_zipfile(archive) else (whole, None)
+    )
+
+
 class InputFile:
-    """An open file. `stream` gives its bytes, unpacked."""
+    """An open file. `stream` gives its bytes, unpacked. `plain_path` is set if that is how they lie on disk."""
 
     def __init__(self, name: str, stream: BinaryIO, stored: BinaryIO) -> None:
         self.name = name
         self.stream = stream
+        self.size = os.fstat(stored.fileno()).st_size if stored.seekable() else None
+        self.plain_path = Path(stored.name) if stream is stored and self.size and isinstance(stored.name, str) else None
         self._stored = stored
 
     def position(self) -> int:
@@ -45,13 +64,32 @@ def open_input(path: StrPath) -> Iterator[InputFile]:
     """Open a path, or `-` for standard input. A failure to read within the block becomes an `InputError`."""
     from xopen import xopen
 
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"Expected the path of a file, not {path!r:.60}.")
     name = display_name(path)
     with reading(name), ExitStack() as stack:
-        if os.fspath(path) == STDIN:
-            stored = stack.enter_context(open(sys.stdin.fileno(), "rb", closefd=False))
-        else:
-            stored = stack.enter_context(open(os.path.expanduser(path), "rb"))
-        yield InputFile(name, stack.enter_context(xopen(stored, "rb", threads=0)), stored)
+        file, member = split_archive(path)
+        is_stdin = os.fspath(path) == STDIN
+        stored = stack.enter_context(
+            open(sys.stdin.fileno() if is_stdin else os.fspath(file), "rb", closefd=not is_stdin)
+        )
+        packed: Any = stored
+        if stored.seekable() and stored.peek(4).startswith(_ZIP_START):
+            packed = stack.enter_context(_open_member(zipfile.ZipFile(stored), member, file))
+        yield InputFile(name, stack.enter_context(xopen(packed, "rb", threads=0)), stored)
+
+
+def _open_member(archive: zipfile.ZipFile, member: str | None, path: Path) -> IO[bytes]:
+    names = [name for name in archive.namelist() if not name.endswith("/") and not _CLUTTER.search(name)]
+    if member is None and len(names) == 1:
+        member = names[0]
+    if member is None or member not in archive.namelist():
+        example = f" Name one, as in {path / names[0]}." if names else ""
+        raise InputError(f"{path} holds {len(names)} files: {', '.join(names[:20])}.{example}")
+    try:
+        return archive.open(member)
+    except RuntimeError as error:  # It has a password, or a method of compression that Python lacks.
+        raise InputError(f"Cannot unpack {path}: {error}") from None
 
 
 @contextmanager
@@ -65,7 +103,9 @@ def reading(name: str) -> Iterator[None]:
         raise InputError(f"Cannot read {name}: {error.strerror or error}.") from error
     except Exception as error:
         # Each decompressor has an error class of its own, and xopen picks among them at run time.
-        if isinstance(error, EOFError | lzma.LZMAError | zlib.error) or _is_from_decompressor(error):
+        if isinstance(error, EOFError | lzma.LZMAError | zlib.error | zipfile.BadZipFile) or _is_from_decompressor(
+            error
+        ):
             raise InputError(f"Cannot unpack {name}; it is damaged or cut short: {error}") from error
         raise
 

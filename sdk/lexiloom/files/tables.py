@@ -67,25 +67,26 @@ def _json_column(name: str, lines: Iterable[str], column: str | int) -> Iterator
 
 def _csv_column(name: str, head: list[str], lines: Iterable[str], column: str | int, suffix: str) -> Iterator[str]:
     delimiter, header_line, index, width = _layout(name, head, column, suffix)
-    rows = _csv().reader(
-        (line + "\n" for line in itertools.islice(lines, header_line, None)),
-        delimiter=delimiter,
-        skipinitialspace=True,
-        strict=True,
-    )
-    line = header_line + 1
+    for line, row in csv_rows(name, itertools.islice(lines, header_line, None), delimiter, header_line + 1):
+        if width == 1:
+            yield delimiter.join(row)  # With one column, a comma can only be part of the text.
+        elif any(row[width:]):
+            raise InputError(
+                f"{name}, line {line:,}: {len(row)} cells where the table has {width} columns."
+                f" Put quotes around text that holds {delimiter!r}."
+            )
+        elif len(row) > 1 or "".join(row).strip():
+            yield row[index] if index < len(row) else ""
+
+
+def csv_rows(name: str, lines: Iterable[str], delimiter: str, first_line: int = 1) -> Iterator[tuple[int, list[str]]]:
+    """Each row, with the number of the line on which it starts."""
+    rows = _csv().reader((line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = first_line
     try:
         for row in rows:
-            if width == 1:
-                yield delimiter.join(row)  # With one column, a comma can only be part of the text.
-            elif any(row[width:]):
-                raise InputError(
-                    f"{name}, line {line:,}: {len(row)} cells where the table has {width} columns."
-                    f" Put quotes around text that holds {delimiter!r}."
-                )
-            elif len(row) > 1 or "".join(row).strip():
-                yield row[index] if index < len(row) else ""
-            line = header_line + rows.line_num + 1
+            yield line, row
+            line = first_line + rows.line_num
     except _csv().Error as error:
         raise InputError(
             f"{name}, line {line:,}: {error}. A cell that starts with a quote must end with one, and double"

@@ -4,11 +4,12 @@ import codecs
 import io
 import math
 from collections.abc import Iterator
+from typing import BinaryIO
 
 from charset_normalizer import CharsetMatch, from_bytes
 
 from lexiloom.errors import InputError, OptionError
-from lexiloom.files.streams import InputFile, StrPath, open_input
+from lexiloom.files.streams import StrPath, open_input
 
 _BLOCK_BYTES = 1 << 20
 _SAMPLE_BYTES = 1 << 16
@@ -24,10 +25,10 @@ _TOO_MESSY = 0.5
 class TextReader:
     """A file's text, with `\\n` line ends and no byte-order mark. `encoding` is known once the text has been read."""
 
-    def __init__(self, file: InputFile, encoding: str | None = None) -> None:
-        self.name = file.name
+    def __init__(self, stream: BinaryIO, name: str, encoding: str | None = None) -> None:
+        self.name = name
         self.encoding = encoding and check_encoding(encoding)
-        self._stream = file.stream
+        self._stream = stream
         self._detects = encoding is None
         self._line = 1
         self._offset = 0
@@ -137,4 +138,10 @@ def check_encoding(name: str) -> str:
 def read_text(path: StrPath, encoding: str | None = None) -> str:
     """The whole text of a file, which may be compressed, with `\\n` line ends."""
     with open_input(path) as file:
-        return "".join(TextReader(file, encoding).blocks())
+        return "".join(TextReader(file.stream, file.name, encoding).blocks())
+
+
+def decode(data: bytes, name: str) -> tuple[str, str]:
+    """Bytes that are part of the file `name` as text, and the encoding that they were found to have."""
+    reader = TextReader(io.BytesIO(data), name)
+    return "".join(reader.blocks()), reader.encoding or "utf-8"

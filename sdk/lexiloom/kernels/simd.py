@@ -92,6 +92,18 @@ def load_eight(_: Any, array: Any, offset: Any) -> Any:
 
 
 @_intrinsic
+def load_bytes(_: Any, array: Any, offset: Any) -> Any:
+    """The `LANES` signed bytes at an offset, as floats."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments, LANES)
+        narrow = builder.load(builder.bitcast(address, ir.VectorType(ir.IntType(8), LANES).as_pointer()), align=1)
+        return builder.sitofp(narrow, _FULL.llvm)
+
+    return _FULL(array, types.int64), build
+
+
+@_intrinsic
 def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = _address(context, builder, signature, arguments, vector.lanes)
@@ -106,7 +118,7 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
-        for_writing, keep_close, data = _INT(1), _INT(3), _INT(1)
+        for_writing, keep_close, data = _INT(int(array.mutable)), _INT(3), _INT(1)
         _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_writing, keep_close, data)
 
     return types.void(array, types.int64), build

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from lexiloom.plugins.options import Options
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from lexiloom.tokens.abilities import BulkCutter, Cutter, Dropper, Rewriter
     from lexiloom.tokens.resources import Resources
     from lexiloom.tokens.tokenizer import Tokenizer
+    from lexiloom.vectors.foreign import VectorFile
     from lexiloom.vectors.model import Model
 
 
@@ -41,13 +43,17 @@ class Spec:
 
 @dataclass(frozen=True)
 class TokenizerSpec(Spec):
-    """`create(options, resources)` makes the stage. Files read through `resources` are saved with the pipeline."""
+    """`create(options, resources)` makes the stage. Files read through `resources` are saved with the pipeline.
+
+    `opens(path)` gives the options that load a file or folder of this plugin's own, and None for any other.
+    """
 
     kind = "tokenizer"
 
     create: Callable[[Any, Resources], Cutter | BulkCutter]
     options: type[Options] = Options
     trainer: Trainer | None = None
+    opens: Callable[[str], dict[str, Any] | None] | None = None
 
 
 @dataclass(frozen=True)
@@ -62,19 +68,30 @@ class FilterSpec(Spec):
 
 @dataclass(frozen=True)
 class EmbedderSpec(Spec):
-    """A method whose trainer gives a model."""
+    """A method whose trainer gives a model. `extend(model)` makes the object that gives it optional abilities."""
 
     kind = "embedder"
 
     trainer: Trainer | None = None
+    extend: Callable[[Any], object] | None = None
 
 
 @dataclass(frozen=True)
 class FormatSpec(Spec):
-    """`recognise(head)` tells from a file's first bytes whether `read(stream)` can open it."""
+    """`recognise(head)` tells from a file's first bytes whether `read(file)` can open it.
+
+    `write(model, path)` should use `lx.open_output`. A name that ends in one of `suffixes` implies this format.
+    """
 
     kind = "format"
 
     recognise: Callable[[bytes], bool] | None = None
-    read: Callable[[BinaryIO], Model] | None = None
+    read: Callable[[VectorFile], Model] | None = None
     write: Callable[[Model, Path], None] | None = None
+    suffixes: tuple[str, ...] = ()
+
+
+def lazily(target: str) -> Callable[..., Any]:
+    """The function or class at `module:name`, which is imported only when it is called."""
+    module, name = target.split(":")
+    return lambda *arguments: getattr(import_module(module), name)(*arguments)

@@ -3,16 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar, cast, runtime_checkable
-
-from lexiloom.errors import PluginError
+from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from lexiloom.tokens.batch import TextBatch, TokenBatch
-
-Ability = TypeVar("Ability")
 
 
 class Token(NamedTuple):
@@ -56,10 +50,3 @@ class Dropper(Protocol):
     """A filter that drops tokens. It is called once per distinct token."""
 
     def keep(self, token: str) -> bool: ...
-
-
-def require(thing: object, ability: Callable[..., Ability]) -> Ability:
-    """`thing`, typed as the protocol or class `ability`. Raises `PluginError` if it lacks that ability."""
-    if not isinstance(thing, cast(Any, ability)):
-        raise PluginError(f"{thing!r} is not a {ability.__name__}.")
-    return cast(Ability, thing)

@@ -36,9 +36,17 @@ class Interner:
         )
         return ids
 
-    def strings(self) -> list[str]:
-        starts = self._starts[: self._count + 1]
-        return split_joined(self._store[: starts[self._count]], self._count, lambda: np.diff(starts) - 1)
+    def merge(self, other: "Interner") -> Ints:
+        """Add all of another's strings, and return the number that each has here."""
+        starts = other._starts[: len(other) + 1].astype(np.int32)
+        codes = other._store.view()
+        codes.flags.writeable = False  # As texts are, so that one compiled kernel serves both.
+        return self.add(codes, np.stack([starts[:-1], starts[1:] - 1], axis=1))
+
+    def strings(self, first: int = 0) -> list[str]:
+        """The strings numbered from `first` on."""
+        starts = self._starts[first : self._count + 1]
+        return split_joined(self._store[starts[0] : starts[-1]], len(starts) - 1, lambda: np.diff(starts) - 1)
 
 
 @kernel

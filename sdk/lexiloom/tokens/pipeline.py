@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from lexiloom.errors import SpecError
-from lexiloom.tokens.abilities import BulkCutter, Cutter, Dropper, Joiner, Rewriter, require
+from lexiloom.plugins.abilities import require
+from lexiloom.tokens.abilities import BulkCutter, Cutter, Dropper, Joiner, Rewriter
 from lexiloom.tokens.alignment import trace_back
 from lexiloom.tokens.batch import TextBatch, TokenBatch
 from lexiloom.tokens.stage import Stage

@@ -2,31 +2,35 @@
 
 from __future__ import annotations
 
+import operator
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from lexiloom.errors import InputError, OptionError
+from lexiloom.errors import InputError, OptionError, OutputError, PluginError
+from lexiloom.files.atomic import replacing
 from lexiloom.files.streams import StrPath
 from lexiloom.plugins.registry import Registry, registry
-from lexiloom.progress import Progress, ProgressCallback, advance, watch
-from lexiloom.threads import threaded_map
+from lexiloom.plugins.specs import TokenizerSpec
+from lexiloom.progress import ProgressCallback, watch
 from lexiloom.tokens.abilities import Rewriter, Token
+from lexiloom.tokens.chunks import map_chunks, one_text, text_list
+from lexiloom.tokens.encoding import Encoded, Encoder, Encoding, Pieces, encode_around
+from lexiloom.tokens.resources import Resources
 from lexiloom.tokens.stage import Stage
-from lexiloom.tokens.syntax import parse_spec
+from lexiloom.tokens.syntax import Call, parse_spec
 
 if TYPE_CHECKING:
+    from lexiloom.arrays import Ints, Longs
     from lexiloom.tokens.batch import TokenBatch
     from lexiloom.tokens.pipeline import Pipeline
 
 Result = TypeVar("Result")
 
 DEFAULT_SPEC = "words | lower"
-CHUNK_CHARACTERS = 1 << 21
-"""How much text a thread takes at a time. More would meet each distinct token less often, but use more memory."""
-_TEXTS_AT_ONCE = 32
 
 
 class Tokenizer:
@@ -35,18 +39,24 @@ class Tokenizer:
     def __init__(self, stages: Sequence[Stage]) -> None:
         self.stages = tuple(stages)
         self._pipeline: Pipeline | None = None
+        self._last_encoder: Encoder | None = None
 
     @property
     def spec(self) -> str:
         return " | ".join(stage.text for stage in self.stages)
 
+    @property
+    def extension(self) -> object:
+        """The last stage, where `lx.require` looks for optional abilities."""
+        return self.stages[-1].worker
+
     def tokenize(self, text: str) -> list[Token]:
         """The tokens, each with its `start` and `end` in `text`."""
-        return self._run(_single(text), trace=True).tokens_by_row()[0]
+        return self._run((one_text(text),), trace=True).tokens_by_row()[0]
 
     def words(self, text: str) -> list[str]:
         """The tokens' text alone."""
-        return self._run(_single(text), trace=False).words()
+        return self._run((one_text(text),), trace=False).words()
 
     def words_batch(
         self,
@@ -62,7 +72,7 @@ class Tokenizer:
 
     def tokenize_batch(self, texts: Iterable[str], *, offsets: bool = True) -> TokenBatch:
         """The tokens of all the texts as arrays. With `offsets=False`, spans are not traced back through rewrites."""
-        return self._run(_checked(list(_many(texts)), 0), trace=offsets)
+        return self._run(text_list(texts), trace=offsets)
 
     def map_batches(
         self,
@@ -73,15 +83,7 @@ class Tokenizer:
         offsets: bool = False,
     ) -> Iterator[Result]:
         """Tokenize a stream of texts chunk by chunk, on all cores, and yield `function` of each chunk in order."""
-
-        def work(chunk: list[str]) -> tuple[int, Result]:
-            return len(chunk), function(self._run(chunk, trace=offsets))
-
-        done, total = 0, len(texts) if isinstance(texts, Sized) else None
-        for count, result in threaded_map(work, text_chunks(texts), threads):
-            done += count
-            advance(Progress("Tokenizing", done, total, "texts"))
-            yield result
+        return map_chunks(lambda chunk: function(self._run(chunk, trace=offsets)), texts, threads)
 
     def normalize(self, word: str) -> str:
         """A word as the rewriting stages would leave it. It is never cut or dropped."""
@@ -90,11 +92,94 @@ class Tokenizer:
                 word = stage.worker.rewrite(word)
         return word
 
+    @property
+    def unknown_token(self) -> str | None:
+        """The token that stands for text outside the vocabulary, if the pipeline has one."""
+        encoders = [stage.worker for stage in self.stages if isinstance(stage.worker, Encoder)]
+        return self.normalize(token) if encoders and (token := encoders[-1].markers.unknown) else None
+
+    @property
+    def vocab(self) -> Mapping[str, int]:
+        """Each token's id."""
+        return self._encoder.vocab
+
+    def encode(self, text: str, pair: str | None = None, max_length: int | None = None, pad: bool = False) -> Encoding:
+        """A text, or a pair of texts, as a model takes it. Special tokens written in the text count as such.
+
+        `max_length` truncates, and `pad` fills up to it.
+        """
+        encoder = self._last_encoder or self._encoder
+        encode = encoder.encode if len(self.stages) == 1 else self._encode_through_stages
+        texts = (encode(one_text(text)), encode(one_text(pair))) if pair else (encode(one_text(text)),)
+        return Encoding(texts, encoder, max_length, pad)
+
+    def encode_ids(
+        self,
+        texts: Iterable[str],
+        *,
+        threads: int | None = None,
+        progress: ProgressCallback | None = None,
+        cancel: threading.Event | None = None,
+    ) -> tuple[Ints, Longs]:
+        """All the texts' ids, and offsets: text `i` has `ids[offsets[i]:offsets[i + 1]]`. No token is special."""
+        import numpy as np
+
+        from lexiloom.tokens.batch import TextBatch, row_offsets
+
+        encoder = self._encoder
+
+        def encode(chunk: list[str]) -> tuple[Ints, Longs]:
+            if len(self.stages) == 1:
+                return encoder.encode_batch(TextBatch(chunk))
+            tokens = self._run(chunk, trace=False)
+            return np.array([encoder.vocab[token] for token in tokens.lexicon], np.int32)[tokens.ids], tokens.rows
+
+        with watch(progress, cancel):
+            parts = [(np.zeros(0, np.int32), np.zeros(1, np.int64)), *map_chunks(encode, texts, threads)]
+        lengths = np.concatenate([np.diff(rows) for _, rows in parts])
+        return np.concatenate([ids for ids, _ in parts]), row_offsets(lengths)
+
+    def decode(self, ids: Iterable[int]) -> str:
+        """The text that the ids stand for, special tokens included."""
+        try:
+            numbers = list(map(operator.index, ids))
+        except TypeError:
+            raise InputError(f"decode takes the ids of one text, as whole numbers, not {ids!r:.60}.") from None
+        return self._encoder.decode(numbers)
+
+    def with_tokens(self, tokens: Iterable[str] = (), special: Iterable[str] = ()) -> Tokenizer:
+        """A new tokenizer, whose vocabulary goes on with `tokens` and then with the `special` ones."""
+        last, changes = self.stages[-1], self._encoder.options_with(text_list(tokens), text_list(special))
+        changed = Stage.create(Call(last.name, {**last.options, **changes}), registry(), Resources(last.resources))
+        return Tokenizer([*self.stages[:-1], changed])
+
     def save(self, path: StrPath) -> None:
-        """Save as a `.loom` file, with the contents of every dictionary that the stages read."""
+        """Save as `.loom`, with every dictionary inside. A lone subword stage otherwise saves in its own format."""
         from lexiloom.loom import Loom
 
-        Loom(stages=self.stages).write(path)
+        suffix = Path(path).suffix.lower()
+        if suffix != ".loom" and len(self.stages) == 1 and isinstance(self.extension, Encoder):
+            with replacing(path) as scratch:
+                scratch.write_bytes(self.extension.export())
+        elif suffix in (".json", ".model"):
+            raise OutputError(f"Only a lone subword stage can be a {suffix} file. Save {self.spec} as .loom.")
+        else:
+            Loom(stages=self.stages).write(path)
+
+    @property
+    def _encoder(self) -> Encoder:
+        if self._last_encoder is None:
+            if not isinstance(self.extension, Encoder):
+                raise PluginError(f"Ids need a last stage that has a vocabulary, and {self.stages[-1].name} has none.")
+            self._last_encoder = self.extension
+        return self._last_encoder
+
+    def _encode_through_stages(self, text: str) -> Encoded:
+        def encode(plain: str) -> Encoded:
+            tokens = self.tokenize(plain)
+            return Pieces([self.vocab[token.text] for token in tokens], [token[1:] for token in tokens])
+
+        return encode_around(self._encoder.markers.readable, self.vocab, text, encode)
 
     def _run(self, texts: Sequence[str], *, trace: bool) -> TokenBatch:
         return (self._pipeline or self._start()).run(texts, trace=trace)
@@ -118,54 +203,27 @@ def tokenizer(spec: StrPath | Tokenizer = DEFAULT_SPEC, *, plugins: Registry | N
         return spec
     if not isinstance(spec, str | os.PathLike):
         raise OptionError(f"A tokenizer is a spec such as {DEFAULT_SPEC!r} or a file's path, not {spec!r}.")
+    plugins = plugins or registry()
     # A file that happens to be named `words` must not stand in for the plugin.
-    is_spec = isinstance(spec, str) and (spec.isidentifier() or not os.path.isfile(os.path.expanduser(spec)))
+    is_spec = isinstance(spec, str) and (
+        spec in plugins.specs(TokenizerSpec) or not os.path.exists(os.path.expanduser(spec))
+    )
     stages: list[Stage] = []
     for part in parse_spec(os.fspath(spec)) if is_spec else [os.fspath(spec)]:
-        stages += _saved_stages(part) if isinstance(part, str) else [Stage.create(part, plugins or registry())]
+        stages += _saved_stages(part, plugins) if isinstance(part, str) else [Stage.create(part, plugins)]
     made = Tokenizer(stages)
     made._start()
     return made
 
 
-def text_chunks(texts: Iterable[str]) -> Iterator[list[str]]:
-    """The texts in lists of about `CHUNK_CHARACTERS`."""
-    remaining = iter(_many(texts))
-    chunk: list[str] = []
-    done = size = 0
-    while some := _checked(list(islice(remaining, _TEXTS_AT_ONCE)), done):
-        done += len(some)
-        chunk += some
-        size += sum(map(len, some)) + len(some)
-        if size >= CHUNK_CHARACTERS:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
+def _saved_stages(path: str, plugins: Registry) -> Sequence[Stage]:
+    from lexiloom.loom import Loom, is_safetensors
 
-
-def _many(texts: Iterable[str]) -> Iterable[str]:
-    if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
-        raise InputError(f"Expected a list of texts, not one {type(texts).__name__}. For a single text, pass [text].")
-    return texts
-
-
-def _checked(texts: list[str], first_row: int) -> list[str]:
-    if not all(issubclass(kind, str) for kind in set(map(type, texts))):
-        row, text = next((row, text) for row, text in enumerate(texts, first_row) if not isinstance(text, str))
-        raise InputError(f"Text {row} is of type {type(text).__name__}, not str: {text!r:.60}")
-    return texts
-
-
-def _single(text: str) -> tuple[str]:
-    if not isinstance(text, str):
-        raise InputError(f"Expected one text as a str, not {type(text).__name__}. For several, use words_batch.")
-    return (text,)
-
-
-def _saved_stages(path: str) -> Sequence[Stage]:
-    from lexiloom.loom import Loom
-
-    if stages := Loom.read(path).stages:
-        return stages
-    raise InputError(f"{path} holds vectors but no tokenizer.")
+    if not os.path.isdir(os.path.expanduser(path)) and is_safetensors(path):
+        if stages := Loom.read(path).stages:
+            return stages
+        raise InputError(f"{path} holds vectors but no tokenizer.")
+    for spec in plugins.specs(TokenizerSpec).values():
+        if spec.opens and (options := spec.opens(path)) is not None:
+            return [Stage.create(Call(spec.name, options), plugins)]
+    raise InputError(f"{path} is not a saved tokenizer: a .loom file, tokenizer.json, vocab.txt or a .model file.")

@@ -71,6 +71,9 @@ class Lexicon:
         offset = self.packed.find(_SEPARATOR + _encode(word) + _SEPARATOR)
         return None if offset < 0 else self.packed.count(_SEPARATOR, 0, offset)
 
+    def first(self, count: int) -> "Lexicon":
+        return Lexicon(self.packed[: len(self.packed) - len(self.packed.split(_SEPARATOR, count + 1)[-1])])
+
     def near(self, word: str, limit: int = 5) -> list[str]:
         """The words fewest edits away, the earlier and so commoner ones first."""
         from rapidfuzz import process

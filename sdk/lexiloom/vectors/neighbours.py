@@ -1,20 +1,31 @@
-"""Exact nearest neighbours by cosine."""
+"""Exact nearest neighbours by cosine.
+
+There are three ways to the same answer: numpy alone for small jobs, which need not wait for a kernel to load; a
+blocked matrix product for batches; and, for one query on a large matrix, a scan of a narrow copy.
+"""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lexiloom.arrays import Floats, Longs
 from lexiloom.errors import InputError
 
-_SCORES_AT_ONCE = 1 << 25
+if TYPE_CHECKING:
+    from lexiloom.vectors.scanning import NarrowCopy
+
+_SCORES_AT_ONCE = 1 << 23
+_LARGE_MATRIX = 1 << 22  # Numbers. A smaller matrix lies in the CPU's cache, and gains nothing from a narrow copy.
+_QUERIES_BEFORE_COPYING = 2  # A program that asks once or twice should not pay for the copy.
+_FEW = 128  # Up to this k, the kernels keep the best so far in a sorted list.
 
 
 def inverse_norms(vectors: Floats) -> Floats:
     """1 / length for each row, and 0 for a zero row, which therefore has cosine 0 with everything."""
     norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
     if not np.isfinite(norms).all():
-        raise InputError("The vectors hold NaN, or numbers too large to square.")
+        raise InputError(f"Vector {np.isfinite(norms).argmin():,} holds NaN, or numbers too large to square.")
     inverse: Floats = np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0)
     return inverse
 
@@ -25,26 +36,60 @@ def unit(vectors: Floats) -> Floats:
 
 class Neighbours:
     def __init__(self, vectors: Floats) -> None:
-        self._vectors = vectors
-        self._inverse_norms = inverse_norms(vectors)
+        self.vectors = vectors
+        self.inverse_norms = inverse_norms(vectors)
+        self._narrow: NarrowCopy | None = None
+        self._single_queries = 0
+
+    def cosines(self, queries: Floats) -> Floats:
+        """Each query against every row."""
+        scores: Floats = unit(queries) @ self.vectors.T
+        scores *= self.inverse_norms
+        return scores
 
     def nearest(self, queries: Floats, k: int, exclude: Sequence[Sequence[int]]) -> Iterator[tuple[Longs, Floats]]:
         """For each query, the rows and cosines of its `k` nearest, best first, without its `exclude` rows."""
-        step = max(1, _SCORES_AT_ONCE // len(self._vectors))
-        for start in range(0, len(queries), step):
-            cosines = unit(queries[start : start + step]) @ self._vectors.T
-            cosines *= self._inverse_norms
-            for scores, excluded in zip(cosines, exclude[start : start + step], strict=True):
-                rows = best_rows(scores, k, excluded)
-                yield rows, scores[rows].clip(-1, 1)
+        wanted = k + max(map(len, exclude), default=0)
+        for (rows, scores), excluded in zip(self._best(queries, wanted), exclude, strict=True):
+            kept = [at for at, row in enumerate(rows.tolist()) if row not in excluded][:k]
+            yield rows[kept], scores[kept].clip(-1, 1)
+
+    def top(self, queries: Floats, k: int) -> Longs:
+        """The rows of each query's `k` nearest, as a matrix."""
+        return np.array([rows for rows, _ in self._best(queries, k)], np.int64).reshape(len(queries), -1)
+
+    def _best(self, queries: Floats, k: int) -> Iterator[tuple[Longs, Floats]]:
+        k = min(k, len(self.vectors))
+        self._single_queries += len(queries) == 1
+        if k <= _FEW and len(queries) > 1 and len(queries) * len(self.vectors) > _SCORES_AT_ONCE:
+            from lexiloom.vectors.scanning import best_in_blocks
+
+            yield from zip(*best_in_blocks(self.vectors, self.inverse_norms, unit(queries), k), strict=True)
+        elif k <= _FEW and len(queries) == 1 and self._worth_copying():
+            yield self._best_by_scan(unit(queries)[0], k)
+        else:
+            step = max(1, _SCORES_AT_ONCE // len(self.vectors))
+            for start in range(0, len(queries), step):
+                for scores in self.cosines(queries[start : start + step]):
+                    yield (rows := best_rows(scores, k)), scores[rows]
+
+    def _worth_copying(self) -> bool:
+        return self.vectors.size >= _LARGE_MATRIX and self._single_queries > _QUERIES_BEFORE_COPYING
+
+    def _best_by_scan(self, query: Floats, k: int) -> tuple[Longs, Floats]:
+        if self._narrow is None:
+            from lexiloom.vectors.scanning import NarrowCopy
+
+            self._narrow = NarrowCopy(self.vectors, self.inverse_norms)
+        rows = self._narrow.candidates(query, k)
+        scores = np.einsum("ij,j->i", self.vectors[rows], query) * self.inverse_norms[rows]
+        best = best_rows(scores, k)
+        return rows[best], scores[best]
 
 
-def best_rows(scores: Floats, k: int, excluded: Sequence[int] = ()) -> Longs:
-    """The positions of the `k` highest scores, best first; of equal scores, the earlier. Overwrites the excluded."""
-    scores[list(excluded)] = -np.inf
-    k = min(k, len(scores) - len(set(excluded)))
-    if k == 0:
-        return np.zeros(0, np.int64)
+def best_rows(scores: Floats, k: int) -> Longs:
+    """The positions of the `k` highest scores, best first; of equal scores, the earlier."""
+    k = min(k, len(scores))
     # The k-th best of any sample is a floor for the k-th best of all, and leaves few rows to sort.
     sample = scores[:: max(1, int((len(scores) / k) ** 0.5))]
     rows = np.flatnonzero(scores >= np.partition(sample, -k)[-k])

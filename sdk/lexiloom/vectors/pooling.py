@@ -7,68 +7,87 @@ from typing import NamedTuple
 import numpy as np
 
 from lexiloom.arrays import Floats, Ints, Longs
-from lexiloom.errors import InputError
+from lexiloom.errors import EmptyTextError
 from lexiloom.kernels.jit import kernel
 from lexiloom.report import Report
 from lexiloom.tokens.batch import TokenBatch
 from lexiloom.tokens.tokenizer import Tokenizer
 
+SIF_SMOOTHING = 1e-3
 
-class _Pooled(NamedTuple):
-    vectors: Floats
-    empty: dict[int, str]
-    unknown: dict[str, int]
+
+class TokenVectors(NamedTuple):
+    """Token `i` has the vector `matrix[rows[i]]` and the weight `weights[i]`, or none if `rows[i]` is -1."""
+
+    matrix: Floats
+    rows: Ints
+    weights: Floats
+
+
+def sif_weights(rows: Ints, counts: Longs | None, size: int) -> Floats:
+    """a / (a + p(word)), from Arora et al. (2017). Without counts, p follows from a word's rank by Zipf's law.
+
+    A token with no row counts as very rare.
+    """
+    shares = (
+        counts[rows] / max(counts.sum(), 1)
+        if counts is not None
+        else 1 / (np.abs(rows) + 1) / (np.log(size) + np.euler_gamma)
+    )
+    weights: Floats = (SIF_SMOOTHING / (SIF_SMOOTHING + shares * (rows >= 0))).astype(np.float32)
+    return weights
 
 
 def pool_texts(
-    texts: Iterable[str], tokenizer: Tokenizer, find: Callable[[list[str]], Ints], vectors: Floats, allow_empty: bool
+    texts: Iterable[str],
+    tokenizer: Tokenizer,
+    look_up: Callable[[list[str]], TokenVectors],
+    dim: int,
+    allow_empty: bool,
 ) -> tuple[Floats, Report]:
-    """The mean of each text's known tokens. `find` gives the row of each token, or -1."""
+    """For each text, the sum of its known tokens' weighted vectors, divided by their number."""
 
-    def pool(tokens: TokenBatch) -> _Pooled:
-        row_of = find(tokens.lexicon)
-        pooled = np.zeros((len(tokens.rows) - 1, vectors.shape[1]), np.float32)
-        known = mean_rows(vectors, row_of, tokens.ids, tokens.rows, pooled)
-        counts = np.bincount(tokens.ids, minlength=len(row_of))
+    def pool(tokens: TokenBatch) -> tuple[Floats, dict[int, str], Counter[str]]:
+        found = look_up(tokens.lexicon)
+        pooled = np.empty((len(tokens.rows) - 1, dim), np.float32)
+        known = mean_rows(*found, tokens.ids, tokens.rows, pooled)
+        counts = np.bincount(tokens.ids, minlength=len(found.rows))
         unknown: Counter[str] = Counter()
-        for index in np.flatnonzero((row_of < 0) & (counts > 0)).tolist():
+        for index in np.flatnonzero((found.rows < 0) & (counts > 0)).tolist():
             if tokens.lexicon[index].strip():
                 unknown[tokens.lexicon[index]] += int(counts[index])
-        return _Pooled(pooled, {row: tokens.texts.texts[row] for row in np.flatnonzero(known == 0).tolist()}, unknown)
+        return pooled, {row: tokens.texts.texts[row] for row in np.flatnonzero(known == 0).tolist()}, unknown
 
-    parts = [np.zeros((0, vectors.shape[1]), np.float32)]
+    parts = [np.zeros((0, dim), np.float32)]
     empty_rows: list[int] = []
-    unknown: Counter[str] = Counter()
+    all_unknown: Counter[str] = Counter()
     done = 0
-    for part in tokenizer.map_batches(pool, texts):
-        for row, text in part.empty.items():
+    for vectors, empty, unknown in tokenizer.map_batches(pool, texts):
+        for row, text in empty.items():
             if not allow_empty:
-                raise InputError(
-                    f"Row {done + row} has no token that the model knows: {text[:60]!r}."
-                    ' To give such rows zeros, use on_empty="zeros".'
-                )
+                raise EmptyTextError(done + row, text)
             empty_rows.append(done + row)
-        unknown.update(part.unknown)
-        parts.append(part.vectors)
-        done += len(part.vectors)
-    return np.concatenate(parts), Report(unknown_tokens=dict(unknown), empty_rows=tuple(empty_rows))
+        all_unknown.update(unknown)
+        parts.append(vectors)
+        done += len(vectors)
+    return np.concatenate(parts), Report(unknown_tokens=dict(all_unknown), empty_rows=tuple(empty_rows))
 
 
 @kernel
-def mean_rows(vectors: Floats, row_of: Ints, ids: Ints, offsets: Longs, means: Floats) -> Longs:
+def mean_rows(vectors: Floats, row_of: Ints, weights: Floats, ids: Ints, offsets: Longs, means: Floats) -> Longs:
     """Fill `means`, and return how many tokens went into each."""
     known = np.zeros(len(means), np.int64)
     dim = vectors.shape[1]
-    sums = np.empty(dim, np.float64)
+    sums = np.empty(dim, np.float64)  # float32 would drift over a long text.
     for text in range(len(means)):
         for d in range(dim):
             sums[d] = 0
         for token in range(offsets[text], offsets[text + 1]):
-            row = row_of[ids[token]]
+            row, weight = row_of[ids[token]], weights[ids[token]]
             if row >= 0:
                 known[text] += 1
                 for d in range(dim):
-                    sums[d] += vectors[row, d]
+                    sums[d] += weight * vectors[row, d]
         for d in range(dim):
             means[text, d] = sums[d] / max(known[text], 1)
     return known

@@ -1,42 +1,62 @@
 """Saving and loading models: `.loom` files here, and other formats through their plugins."""
 
+import threading
+from numbers import Integral
+from pathlib import Path
+
+import msgspec
 import numpy as np
 
 from lexiloom.errors import InputError, OptionError
-from lexiloom.files.atomic import replacing
-from lexiloom.files.streams import StrPath, open_input
+from lexiloom.files.streams import StrPath, content_suffix, is_compressed_name, open_input
 from lexiloom.files.tensors import Arrays
-from lexiloom.loom import Loom, is_safetensors
+from lexiloom.loom import Loom, starts_as_safetensors
 from lexiloom.plugins.registry import registry
 from lexiloom.plugins.specs import FormatSpec
+from lexiloom.progress import ProgressCallback, watch
 from lexiloom.tokens.tokenizer import Tokenizer
 from lexiloom.tokens.tokenizer import tokenizer as make_tokenizer
+from lexiloom.vectors.foreign import VectorFile
 from lexiloom.vectors.lexicon import Lexicon
 from lexiloom.vectors.model import Model
 
 _PLUGIN_PREFIX = "plugin."
-_HEAD_BYTES = 1 << 16
+_PICKLE_STARTS = tuple(bytes([0x80, protocol]) for protocol in range(2, 6))
 
 
-def load(path: StrPath, *, tokenizer: StrPath | Tokenizer | None = None) -> Model:
-    """Open a model, whose format is told by its content. `tokenizer` replaces the one that it has."""
-    loom = Loom.read(path) if is_safetensors(path) else to_loom(_read_foreign(path))
-    if "vectors" not in loom.arrays:
-        raise InputError(f"{path} holds a tokenizer but no vectors. Open it with lx.tokenizer, or `lexiloom tokenize`.")
-    if tokenizer is not None:
-        loom = Loom(make_tokenizer(tokenizer).stages, loom.arrays, loom.training, loom.report)
-    try:
-        return from_loom(loom)
-    except (InputError, KeyError) as error:
-        raise InputError(f"{path} is damaged: {error}") from error
+def load(
+    path: StrPath,
+    *,
+    tokenizer: StrPath | Tokenizer | None = None,
+    limit: int | None = None,
+    encoding: str | None = None,
+    progress: ProgressCallback | None = None,
+    cancel: threading.Event | None = None,
+) -> Model:
+    """Open a model, whose format is told by its content. It may be compressed, or inside a zip.
+
+    `limit` reads only so many words, from the first. `tokenizer` replaces the model's own.
+    """
+    if limit is not None and not (isinstance(limit, Integral) and limit >= 1):
+        raise OptionError(f"limit must be a whole number, at least 1, not {limit!r}.")
+    with watch(progress, cancel), open_input(path) as opened:
+        pipeline = None if tokenizer is None else make_tokenizer(tokenizer)
+        file = VectorFile(opened, limit, encoding)
+        name, model = ("loom", _read_loom(file)) if starts_as_safetensors(file.head) else _read_foreign(file)
+    model._report = msgspec.structs.replace(model.report, format=name)
+    if pipeline is not None:
+        model._tokenizer = model._own_tokenizer = pipeline
+    return model
 
 
 def save(model: Model, path: StrPath, format: str | None) -> None:
-    if format in (None, "loom"):
+    format = format or _format_for(model, path)
+    if format == "loom":
+        if is_compressed_name(path):
+            raise OptionError(f"A .loom file is mapped into memory, so it cannot be compressed as {path}.")
         to_loom(model).write(path)
     elif write := registry().format(format).write:
-        with replacing(path) as scratch:
-            write(model, scratch)
+        write(model, Path(path))
     else:
         raise OptionError(f"The format {format} can be read but not written.")
 
@@ -49,11 +69,15 @@ def to_loom(model: Model) -> Loom:
     return Loom(model._own_tokenizer.stages if model._own_tokenizer else (), arrays, model.training, model.report)
 
 
-def from_loom(loom: Loom) -> Model:
+def from_loom(loom: Loom, limit: int | None = None) -> Model:
+    lexicon, counts = Lexicon(loom.arrays["words"].tobytes()), loom.arrays.get("counts")
+    vectors = loom.arrays["vectors"]
+    if limit is not None and limit < len(lexicon):
+        lexicon, vectors, counts = lexicon.first(limit), vectors[:limit], None if counts is None else counts[:limit]
     return Model(
-        Lexicon(loom.arrays["words"].tobytes()),
-        loom.arrays["vectors"],
-        counts=loom.arrays.get("counts"),
+        lexicon,
+        vectors,
+        counts=counts,
         tokenizer=Tokenizer(loom.stages) if loom.stages else None,
         training=loom.training,
         report=loom.report,
@@ -65,12 +89,38 @@ def from_loom(loom: Loom) -> Model:
     )
 
 
-def _read_foreign(path: StrPath) -> Model:
-    with open_input(path) as file:
-        head = file.stream.read(_HEAD_BYTES)
+def _format_for(model: Model, path: StrPath) -> str:
+    """The format that the file's name stands for. Of several, the embedder's own, or else the plainest."""
+    named = [name for name, spec in registry().specs(FormatSpec).items() if content_suffix(path) in spec.suffixes]
+    if model.training and model.training.embedder in named:
+        return model.training.embedder
+    return next((name for name in named if name not in registry().trainers()), named[0] if named else "loom")
+
+
+def _read_loom(file: VectorFile) -> Model:
+    if file.path is None:
+        raise InputError(f"{file.name} is a .loom file, which is mapped into memory. Unpack it to a file first.")
+    loom = Loom.read(file.path)
+    if "vectors" not in loom.arrays:
+        raise InputError(
+            f"{file.name} holds a tokenizer but no vectors. Open it with lx.tokenizer, or `lexiloom tokenize`."
+        )
+    try:
+        return from_loom(loom, file.limit)
+    except (InputError, KeyError, IndexError) as error:
+        raise InputError(f"{file.name} is damaged: {error}") from error
+
+
+def _read_foreign(file: VectorFile) -> tuple[str, Model]:
+    if file.head.startswith(_PICKLE_STARTS):
+        raise InputError(
+            f"{file.name} is a Python pickle, as gensim's own files are. Opening one can run any code, so lexiloom"
+            " never does. If you trust it, load it in gensim and export it: vectors.save_word2vec_format('out.vec')."
+        )
     formats = registry().specs(FormatSpec)
-    for spec in formats.values():
-        if spec.recognise and spec.read and spec.recognise(head):
-            with open_input(path) as file:
-                return spec.read(file.stream)
-    raise InputError(f"{path} is not a model in a format that lexiloom knows: {', '.join(['loom', *formats])}.")
+    for name, spec in formats.items():
+        if spec.recognise and spec.read and spec.recognise(file.head):
+            return name, spec.read(file)
+    readable = ", ".join(["loom", *(name for name, spec in formats.items() if spec.read)])
+    problem = f"is not a model in a format that lexiloom reads: {readable}" if file.head.strip() else "is empty"
+    raise InputError(f"{file.name} {problem}.")

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import lexiloom as lx
-from lexiloom_tui.cli import catalog, launch, queries, tokens, training
+from lexiloom_tui.cli import catalog, launch, queries, scoring, texts, tokens, training
 from lexiloom_tui.cli.output import notice
 from lexiloom_tui.cli.progress import progress_bars
 
@@ -21,13 +21,22 @@ def build() -> typer.Typer:
     for command in (
         launch.tui,
         tokens.tokenize,
+        tokens.compare,
+        tokens.merges,
         queries.similar,
         queries.analogy,
+        queries.similarity,
+        queries.odd,
+        texts.embed,
+        texts.search,
+        texts.plot,
         catalog.info,
+        catalog.convert,
         catalog.plugins,
         catalog.download,
     ):
         app.command()(command)
+    app.command("eval")(scoring.evaluate)
     return app
 
 

@@ -1,9 +1,8 @@
 """Arguments that several commands share, and flags made from a plugin's options."""
 
 import inspect
-import os
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -20,10 +19,17 @@ Column = Annotated[
     ),
 ]
 Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="The text's encoding. By default it is detected.")]
-ModelPath = Annotated[str, typer.Argument(metavar="MODEL", help="A model file.")]
+InputFile = Annotated[str | None, typer.Option("--input", "-i", metavar="FILE", help="A file or folder to read.")]
+ModelPath = Annotated[str, typer.Argument(metavar="MODEL", help="A .loom, GloVe, word2vec or fastText file.")]
+Output = Annotated[str, typer.Option("--output", "-o", metavar="FILE", help="Where to save the result.")]
+Limit = Annotated[int | None, typer.Option(min=1, metavar="N", help="Read only the model's first N words.")]
+Pooling = Annotated[
+    Literal["mean", "sif"] | None, typer.Option(help="With sif, common words weigh less than in the mean.")
+]
 Count = Annotated[int, typer.Option("-k", min=1, help="How many answers to show.")]
 TokenizerSpec = Annotated[
-    str | None, typer.Option(metavar="SPEC", help=f"A pipeline or a saved tokenizer. By default: {lx.DEFAULT_SPEC}")
+    str | None,
+    typer.Option(metavar="SPEC", help=f"A pipeline or a saved tokenizer. For vectors, by default: {lx.DEFAULT_SPEC}"),
 ]
 
 
@@ -38,19 +44,41 @@ def with_flags(command: Command, options: type[lx.Options], name: str) -> Comman
         command(**arguments, **{key: checked[key] for key in given})
 
     own = [item for item in inspect.signature(command).parameters.values() if item.kind is not item.VAR_KEYWORD]
-    flags = [_flag(field) for field in fields.values()]
-    run.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
-    run.__annotations__ = {item.name: item.annotation for item in [*own, *flags]}
-    run.__doc__ = command.__doc__
+    return _presented(run, command, [*own, *map(_flag, fields.values())])
+
+
+def takes_model(command: Command) -> Command:
+    """`command(model, ...)` as a command whose first argument names the model, with flags for how to open it."""
+
+    def run(model: str, limit: int | None, tokenizer: str | None, model_encoding: str | None, **arguments: Any) -> None:
+        if output := arguments.get("output"):
+            lx.check_writable(output, inputs=[model])
+        command(lx.load(model, limit=limit, tokenizer=tokenizer, encoding=model_encoding), **arguments)
+
+    first, *own = inspect.signature(command).parameters.values()
+    flags = {
+        "limit": Limit,
+        "tokenizer": Annotated[str | None, typer.Option(metavar="SPEC", help="Use this in place of the model's own.")],
+        "model_encoding": Annotated[
+            str | None, typer.Option(metavar="NAME", help="The encoding of the model's words.")
+        ],
+    }
+    opening = [
+        inspect.Parameter(name, first.KEYWORD_ONLY, default=None, annotation=kind) for name, kind in flags.items()
+    ]
+    return _presented(run, command, [first.replace(annotation=ModelPath), *own, *opening])
+
+
+def embed_options(pooling: str | None) -> dict[str, Any]:
+    return {} if pooling is None else {"pooling": pooling}
+
+
+def _presented(run: Command, command: Command, parameters: list[inspect.Parameter]) -> Command:
+    """Make `run` look to typer like `command` with these parameters."""
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    run.__name__, run.__doc__ = command.__name__, command.__doc__
     return run
-
-
-def check_output(output: str, inputs: list[str]) -> None:
-    """Refuse, before any work, an output that cannot be written or that would replace an input."""
-    lx.check_writable(output)
-    for path in inputs:
-        if os.path.exists(path) and os.path.exists(output) and os.path.samefile(path, output):
-            raise lx.OutputError(f"The output {output} is also an input. Choose another name.")
 
 
 def _flag(field: lx.OptionField) -> inspect.Parameter:

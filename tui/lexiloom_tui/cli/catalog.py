@@ -1,4 +1,4 @@
-"""The commands that say what there is: `info`, `plugins` and `download`."""
+"""The commands that deal with files and plugins: `info`, `convert`, `plugins` and `download`."""
 
 from dataclasses import asdict
 from typing import Annotated
@@ -6,18 +6,38 @@ from typing import Annotated
 import typer
 
 import lexiloom as lx
-from lexiloom_tui.cli.arguments import AsJson, ModelPath
-from lexiloom_tui.cli.output import print_json, print_table, write
-from lexiloom_tui.display import model_facts
+from lexiloom_tui.cli.arguments import AsJson, takes_model
+from lexiloom_tui.cli.output import notice, print_json, print_table, write
+from lexiloom_tui.display import model_facts, visible
 
 
-def info(model: ModelPath, as_json: AsJson = False) -> None:
-    """Show a model's size, tokenizer and training."""
-    facts = model_facts(lx.load(model))
+@takes_model
+def info(model: "lx.Model", as_json: AsJson = False) -> None:
+    """Show a model's format, size, tokenizer, training and oddities."""
+    facts = {"format": model.report.format, **model_facts(model), "odd": model.describe_oddities()}
     if as_json:
         print_json(facts)
     else:
         print_table(["", ""], [(name, _in_words(value)) for name, value in facts.items() if value != []])
+
+
+@takes_model
+def convert(
+    model: "lx.Model",
+    output: Annotated[str, typer.Argument(metavar="OUT")],
+    to: Annotated[
+        str | None, typer.Option(metavar="FORMAT", help="loom, or one that `plugins` lists. By default, by the suffix.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a model in another format."""
+    model.save(output, format=to)
+    for line in model.report.lines() if model.report.format != "loom" else ():
+        notice(line)
+    if as_json:
+        print_json({"output": output, "words": len(model), "dim": model.dim})
+    else:
+        write(f"Saved {visible(output)}: {len(model):,} words, {model.dim} dimensions.\n")
 
 
 def plugins(

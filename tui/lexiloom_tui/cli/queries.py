@@ -1,37 +1,67 @@
-"""`lexiloom similar` and `lexiloom analogy`."""
+"""The commands that ask about words: `similar`, `analogy`, `similarity` and `odd`."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 import lexiloom as lx
-from lexiloom_tui.cli.arguments import AsJson, Count, ModelPath
-from lexiloom_tui.cli.output import print_json, print_table
-from lexiloom_tui.display import score_bar
+from lexiloom_tui.cli.arguments import AsJson, Count, takes_model
+from lexiloom_tui.cli.output import print_json, print_table, write
+from lexiloom_tui.display import score_bar, visible
+
+Method = Annotated[Literal["add", "mul"], typer.Option(help="Combine words by 3CosAdd or by 3CosMul.")]
 
 
+@takes_model
 def similar(
-    model: ModelPath,
+    model: "lx.Model",
     word: Annotated[str, typer.Argument(metavar="WORD", help='A word, or arithmetic such as "king - man + woman".')],
     k: Count = 10,
+    method: Method = "add",
     as_json: AsJson = False,
 ) -> None:
     """Show the nearest words."""
-    loaded = lx.load(model)
-    print_ranking(str(loaded.parse_query(word)), loaded.query(word, k), as_json)
+    print_ranking(str(model.parse_query(word)), model.query(word, k, method=method), as_json)
 
 
+@takes_model
 def analogy(
-    model: ModelPath,
+    model: "lx.Model",
     a: Annotated[str, typer.Argument(metavar="A")],
     b: Annotated[str, typer.Argument(metavar="B")],
     c: Annotated[str, typer.Argument(metavar="C")],
     k: Count = 10,
+    method: Method = "add",
     as_json: AsJson = False,
 ) -> None:
     """A is to B as C is to what?"""
-    print_ranking(f"{a} : {b} = {c} : ?", lx.load(model).analogy(a, b, c, k), as_json)
+    print_ranking(f"{a} : {b} = {c} : ?", model.analogy(a, b, c, k, method=method), as_json)
+
+
+@takes_model
+def similarity(
+    model: "lx.Model",
+    a: Annotated[str, typer.Argument(metavar="A")],
+    b: Annotated[str, typer.Argument(metavar="B")],
+    as_json: AsJson = False,
+) -> None:
+    """Show the cosine of two words."""
+    if as_json:
+        print_json({"score": model.similarity(a, b)})
+    else:
+        write(f"{model.similarity(a, b):.3f}\n")
+
+
+@takes_model
+def odd(
+    model: "lx.Model", words: Annotated[list[str], typer.Argument(metavar="WORD")], as_json: AsJson = False
+) -> None:
+    """Which word does not belong?"""
+    if as_json:
+        print_json({"word": model.odd_one_out(words)})
+    else:
+        write(f"{visible(model.odd_one_out(words))}\n")
 
 
 def print_ranking(title: str, ranking: "lx.Ranking", as_json: bool) -> None:
@@ -40,4 +70,4 @@ def print_ranking(title: str, ranking: "lx.Ranking", as_json: bool) -> None:
     else:
         cells = 3 if sys.stdout.isatty() else 2
         rows = [(word, f"{score:.3f}", score_bar(score))[:cells] for word, score in ranking]
-        print_table(["word", "cosine", ""], rows, title)
+        print_table(["word", "score", ""], rows, title)

@@ -1,22 +1,29 @@
-"""`lexiloom tokenize`."""
+"""The commands about tokens: `tokenize`, `compare` and `merges`."""
 
 import sys
+from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
-from typing import Annotated
+from dataclasses import asdict
+from functools import partial
+from typing import Annotated, Any
 
 import typer
 
 import lexiloom as lx
-from lexiloom_tui.cli.arguments import AsJson, Column, Encoding
+from lexiloom_tui.cli.arguments import AsJson, Column, Encoding, InputFile
 from lexiloom_tui.cli.output import print_json, print_table, to_json, write
 from lexiloom_tui.display import token_label, visible
 from lexiloom_tui.inputs import column_choice
 
+Spec = Annotated[str, typer.Argument(metavar="SPEC", help='A pipeline such as "jieba | no_punct", or a saved one.')]
+
 
 def tokenize(
-    spec: Annotated[str, typer.Argument(metavar="SPEC", help='A pipeline such as "jieba | no_punct", or a saved one.')],
-    text: Annotated[str | None, typer.Argument(metavar="[TEXT]", help="By default, standard input.")] = None,
-    file: Annotated[str | None, typer.Option("--input", "-i", metavar="FILE", help="A file or folder to read.")] = None,
+    spec: Spec,
+    text: Annotated[str | None, typer.Argument(metavar="TEXT", help="By default, standard input.")] = None,
+    file: InputFile = None,
+    ids: Annotated[bool, typer.Option("--ids", help="Show ids. For a file, in place of the tokens.")] = False,
+    offsets: Annotated[bool, typer.Option("--offsets", help="For a file, add @START:END to each token.")] = False,
     column: Column = None,
     encoding: Encoding = None,
     as_json: AsJson = False,
@@ -25,38 +32,99 @@ def tokenize(
 
     TEXT gives a table with offsets. A file gives one line for each of its lines, with spaces between the tokens.
     """
-    if text is not None and file is not None:
-        raise lx.OptionError("Give either TEXT or -i FILE, not both.")
-    if text is None and file is None and sys.stdin.isatty():
-        raise lx.OptionError("Give TEXT or -i FILE, or pipe text in.")
+    rows = _texts(text, file, column, encoding)
     tokenizer = lx.tokenizer(spec)
+    vocab = tokenizer.vocab if ids else None
     if text is not None:
-        tokens = tokenizer.tokenize(text)
+        records = _records(tokenizer.tokenize(text), vocab)
         if as_json:
-            print_json([token._asdict() for token in tokens])
-        else:
-            print_table(["token", "start", "end"], [(token_label(word), start, end) for word, start, end in tokens])
+            print_json(records)
+            return
+        table = [[token_label(record["text"]), *list(record.values())[1:]] for record in records]
+        headings = ["token", "start", "end", *["id"] * ids]
+        sources = [text[record["start"] : record["end"]] for record in records]
+        if sys.stdout.isatty() and sources != [record["text"] for record in records]:
+            headings, table = [*headings, "from"], [[*row, source] for row, source in zip(table, sources, strict=True)]
+        print_table(headings, table)
         return
-    rows = lx.read_rows(file or "-", column=column_choice(column), encoding=encoding)
     # A bar would tangle with results that scroll by on the same terminal.
     with lx.watch(lambda event: None) if sys.stdout.isatty() else nullcontext():
         if as_json:
             opening = "["
-            for part in tokenizer.map_batches(_json_rows, rows, offsets=True):
+            for part in tokenizer.map_batches(partial(_json_rows, vocab), rows, offsets=True):
                 write(opening + part)
                 opening = ",\n"
             write("[]\n" if opening == "[" else "]\n")
         else:
-            for part in tokenizer.map_batches(_spaced_rows, rows):
+            for part in tokenizer.map_batches(partial(_spaced_rows, vocab, offsets), rows, offsets=offsets):
                 write(part)
 
 
-def _json_rows(tokens: "lx.TokenBatch") -> str:
-    return ",\n".join(to_json([token._asdict() for token in row]) for row in tokens.tokens_by_row())
+def compare(
+    specs: Annotated[list[str], typer.Argument(metavar="SPEC", help="Pipelines, or saved tokenizers.")],
+    text: Annotated[str | None, typer.Option("--text", "-t", metavar="TEXT", help="The text itself.")] = None,
+    file: InputFile = None,
+    column: Column = None,
+    encoding: Encoding = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare tokenizers on one text or file."""
+    results = lx.compare_tokenizers(specs, _texts(text, file, column, encoding))
+    if as_json:
+        print_json([asdict(result) for result in results])
+        return
+    print_table(
+        ["tokenizer", "tokens", "chars/token", "unknown", "MB/s"],
+        [
+            (
+                spec,
+                f"{r.tokens:,}",
+                f"{r.characters_per_token:.2f}",
+                f"{r.unknown_rate:.2%}",
+                f"{r.megabytes_per_second:.1f}",
+            )
+            for spec, r in zip(specs, results, strict=True)
+        ],
+    )
 
 
-def _spaced_rows(tokens: "lx.TokenBatch") -> str:
-    shown = tokens.select(str.strip)
-    if sys.stdout.isatty():
-        shown = shown.rewrite(visible)
+def merges(
+    spec: Spec,
+    word: Annotated[str | None, typer.Argument(metavar="WORD", help="Show how this word is merged.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List a BPE tokenizer's merges, or follow one word through them."""
+    merging = lx.require(lx.tokenizer(spec), lx.Merging)
+    steps = merging.merges if word is None else merging.trace(word)
+    if as_json:
+        print_json(steps)
+    else:
+        print_table(["step", "pair" if word is None else "symbols"], enumerate(map(" ".join, steps), word is None))
+
+
+def _texts(text: str | None, file: str | None, column: str | None, encoding: str | None) -> Iterable[str]:
+    if text is not None and file is not None:
+        raise lx.OptionError("Give either a text or -i FILE, not both.")
+    if text is None and file is None and sys.stdin.isatty():
+        raise lx.OptionError("Give a text or -i FILE, or pipe text in.")
+    return [text] if text is not None else lx.read_rows(file or "-", column=column_choice(column), encoding=encoding)
+
+
+def _records(tokens: list[lx.Token], vocab: Mapping[str, int] | None) -> list[dict[str, Any]]:
+    return [token._asdict() | ({"id": vocab[token.text]} if vocab else {}) for token in tokens]
+
+
+def _json_rows(vocab: Mapping[str, int] | None, tokens: "lx.TokenBatch") -> str:
+    return ",\n".join(to_json(_records(row, vocab)) for row in tokens.tokens_by_row())
+
+
+def _spaced_rows(vocab: Mapping[str, int] | None, offsets: bool, tokens: "lx.TokenBatch") -> str:
+    if vocab:
+        shown = tokens.rewrite(lambda token: str(vocab[token]))
+    else:
+        shown = tokens.select(str.strip).rewrite(visible) if sys.stdout.isatty() else tokens.select(str.strip)
+    if offsets:
+        return "".join(
+            " ".join(f"{word}@{start}:{end}" for word, start, end in row) + "\n" for row in shown.tokens_by_row()
+        )
     return "".join(" ".join(row) + "\n" for row in shown.words_by_row())

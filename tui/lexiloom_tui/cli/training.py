@@ -1,41 +1,54 @@
 """`lexiloom train`: one subcommand for each installed trainer."""
 
 import time
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import lexiloom as lx
-from lexiloom_tui.cli.arguments import AsJson, Column, Command, Encoding, TokenizerSpec, check_output, with_flags
+from lexiloom_tui.cli.arguments import AsJson, Column, Command, Encoding, Output, TokenizerSpec, with_flags
 from lexiloom_tui.cli.output import notice, print_json, write
 from lexiloom_tui.display import model_facts, visible
 from lexiloom_tui.inputs import column_choice, corpus_paths
 
+_OTHER_FORMATS = {".json", ".model", ".txt", ".vec", ".bin", ".tsv", ".gz", ".xz", ".bz2"}
+
 
 def commands() -> typer.Typer:
-    group = typer.Typer(help="Train a model on a corpus.", no_args_is_help=True, rich_markup_mode=None)
+    group = typer.Typer(help="Train vectors or a tokenizer on a corpus.", no_args_is_help=True, rich_markup_mode=None)
     for name, spec in lx.registry().trainers().items():
-        group.command(name, help=spec.summary)(with_flags(_command(name), lx.registry().trainer(name).options, name))
+        group.command(name, help=spec.summary)(with_flags(_command(spec), lx.registry().trainer(name).options, name))
     return group
 
 
-def _command(name: str) -> Command:
+def _command(spec: lx.Spec) -> Command:
     def train(
         corpus: Annotated[
             list[str],
             typer.Argument(metavar="CORPUS", help="Files, folders, download names, or - for standard input."),
         ],
-        output: Annotated[str, typer.Option("--output", "-o", metavar="FILE", help="Where to save the result.")],
+        output: Output,
         tokenizer: TokenizerSpec = None,
         column: Column = None,
         encoding: Encoding = None,
         json: AsJson = False,
         **options: Any,
     ) -> None:
-        check_output(output, corpus)
+        lx.check_writable(output, inputs=corpus)
+        lone_stage = isinstance(spec, lx.TokenizerSpec) and tokenizer is None
+        if not lone_stage and Path(output).suffix.lower() in _OTHER_FORMATS:
+            raise lx.OutputError(
+                f"Only a .loom file holds all of the result. Name the output {Path(output).stem}.loom."
+            )
         started = time.monotonic()
         result = lx.train(
-            name, corpus_paths(corpus), tokenizer=tokenizer, column=column_choice(column), encoding=encoding, **options
+            spec.name,
+            corpus_paths(corpus),
+            tokenizer=tokenizer,
+            column=column_choice(column),
+            encoding=encoding,
+            **options,
         )
         result.save(output)
         seconds = round(time.monotonic() - started, 2)
@@ -47,6 +60,8 @@ def _command(name: str) -> Command:
         for line in result.report.lines() if is_model else ():
             notice(line)
         size = f"{len(result):,} words, {result.dim} dimensions, " if is_model else ""
+        if encoder := lx.find(result, lx.Encoder):
+            size = f"{len(encoder.vocab):,} tokens, "
         write(f"Saved {visible(output)}: {size}trained in {seconds:.1f} s.\n")
 
     return train

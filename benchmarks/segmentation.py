@@ -1,4 +1,4 @@
-"""Tokenizers on one thread, in MB of UTF-8 a second."""
+"""jieba on one thread, in MB of UTF-8 a second."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ import lexiloom as lx
 from benchmarks.harness import best_seconds, lines_of, print_table
 
 
-def jieba() -> None:
+def run() -> None:
     columns = ["corpus", "jieba", "rjieba, best", "spans", "`words_batch`", "rjieba, by line", "`words`, by line"]
     print_table(columns, _jieba_rows())
 

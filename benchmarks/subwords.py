@@ -1,0 +1,88 @@
+"""Subword ids in bulk on all cores, in MB of UTF-8 a second, and one call of `encode`."""
+
+import json
+import sys
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import sentencepiece
+import tokenizers
+
+import lexiloom as lx
+from benchmarks.harness import DATA, ROOT, best_seconds, lines_of, print_table, run_process, scratch, unpacked
+from benchmarks.subword_peers import Peer, flat, measure
+
+CHINESE = 'wordpiece(vocab="google-bert/bert-base-chinese")'
+UNCASED = 'wordpiece(vocab="google-bert/bert-base-uncased")'
+GPT2 = 'bpe(vocab="openai-community/gpt2")'
+CASES = [
+    ("bert-base-chinese", CHINESE, "zh_wiki"),
+    ("bert-base-chinese", CHINESE, "sanguo"),
+    ("the same, 3 tokens added", CHINESE[:-1] + ', added=["月光", "希望", "中华人民共和国"])', "zh_reviews"),
+    ("bert-base-uncased", UNCASED, "en"),
+    ("bert-base-uncased", UNCASED, "en, first 5 MB"),
+    ("gpt2", GPT2, "en"),
+]
+PEERS = ["tokenizers 0.23", "tokenizers 1.0", "tokie", "tiktoken", "gigatoken"]
+
+
+def run() -> None:
+    print_table(["vocabulary", "text", "`encode_ids`", *PEERS], _bulk_rows(_peer_python()))
+    print_table(["one `encode(text).ids`", "library", "lexiloom"], _single_rows())
+
+
+def _peer_python() -> Path:
+    python = scratch("peers") / "bin/python"
+    if not python.exists():
+        run_process([sys.executable, "-m", "venv", scratch("peers")])
+    run_process([python, "-m", "pip", "install", "--quiet", "numpy", "tokenizers>=1", "tokie", "tiktoken", "gigatoken"])
+    return python
+
+
+def _bulk_rows(peer_python: Path) -> Iterator[list[str]]:
+    saved, text_file = scratch("tokenizer.json"), scratch("texts.txt")
+    for name, spec, corpus in CASES:
+        text = lx.read_text(unpacked(f"corpora/{corpus.split(',')[0]}.txt"))[: 5_000_000 if "," in corpus else None]
+        text_file.write_text(text, encoding="utf-8")
+        lines, megabytes = text.split("\n"), len(text.encode()) / 1e6
+        lx.tokenizer(spec).save(saved)
+        ours: Peer = (partial(lx.tokenizer, spec), lx.Tokenizer.encode_ids, lambda result: result[0])
+        library: Peer = (
+            partial(tokenizers.Tokenizer.from_file, str(saved)),
+            lambda tokenizer, lines: tokenizer.encode_batch_fast(lines, add_special_tokens=False),
+            lambda encodings: flat(encoding.ids for encoding in encodings),
+        )
+        seconds, ids = measure(ours, lines)
+        peers = json.loads(run_process([peer_python, "-P", ROOT / "benchmarks/subword_peers.py", saved, text_file])[1])
+        peers["tokenizers 0.23"] = measure(library, lines, rounds=1)
+        assert peers["tokenizers 0.23"][1] == ids, "our ids differ from the library's"
+        cells = {
+            peer: f"{megabytes / taken:.1f} ({taken / seconds:.1f}x)" + ", other ids" * (their_ids != ids)
+            for peer, (taken, their_ids) in peers.items()
+        }
+        yield [name, corpus, f"{megabytes / seconds:.0f}", *(cells.get(peer, "") for peer in PEERS)]
+
+
+def _single_rows() -> Iterator[list[str]]:
+    chinese = [line[:20] for line in lines_of("corpora/zh_reviews.txt")[:5000]]
+    english = [line[:60] for line in lines_of("corpora/en.txt")[:5000]]
+    t5 = DATA / "formats/sentencepiece/t5-small.spiece.model"
+    for name, spec, texts in [
+        ("bert-base-chinese", CHINESE, chinese),
+        ("gpt2", GPT2, english),
+        ("t5-small", t5, english),
+    ]:
+        yield [name, *_single_cells(lx.tokenizer(spec), texts, is_sentencepiece=spec is t5)]
+
+
+def _single_cells(ours: lx.Tokenizer, texts: list[str], is_sentencepiece: bool) -> list[str]:
+    content = lx.require(ours, lx.Encoder).export()
+    if is_sentencepiece:
+        processor = sentencepiece.SentencePieceProcessor(model_proto=content)
+        theirs = lambda: [processor.encode(text) for text in texts]  # noqa: E731
+    else:
+        library = tokenizers.Tokenizer.from_buffer(content)
+        theirs = lambda: [library.encode(text).ids for text in texts]  # noqa: E731
+    peer, own = best_seconds({"peer": theirs, "ours": lambda: [ours.encode(text).ids for text in texts]}).values()
+    return [f"{peer / len(texts) * 1e6:.1f} µs", f"{own / len(texts) * 1e6:.1f} µs ({own / peer:.2f} times as long)"]

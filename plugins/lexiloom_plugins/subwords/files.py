@@ -1,0 +1,68 @@
+"""Finding a tokenizer's file, and telling which kind it is."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import lexiloom as lx
+
+FILE_NAMES = {
+    "wordpiece": ("tokenizer.json", "vocab.txt"),
+    "bpe": ("tokenizer.json",),
+    "sentencepiece": ("spiece.model", "tokenizer.model", "sentencepiece.bpe.model"),
+}
+MAX_FILE_BYTES = 1 << 28
+
+
+def locate(kind: str, vocab: str) -> Path:
+    """The file that `vocab` names, or that its folder or hub id holds."""
+    path = Path(os.path.expanduser(vocab))
+    found = path if path.is_file() else lx.checkpoint_file(vocab, *FILE_NAMES[kind])
+    assert found is not None
+    if found.stat().st_size > MAX_FILE_BYTES:
+        raise lx.InputError(f"{found} is not a tokenizer: it has more than {MAX_FILE_BYTES >> 20} MB.")
+    return found
+
+
+def read_json(path: Path | None) -> dict[str, Any]:
+    """An absent file reads as empty."""
+    try:
+        content = {} if path is None else json.loads(lx.read_text(path))
+    except json.JSONDecodeError as error:
+        raise lx.InputError(f"{path} is not valid JSON: {error}.") from None
+    if not isinstance(content, dict):
+        raise lx.InputError(f"{path} does not hold a JSON object.")
+    return content
+
+
+def kind_of(path: Path) -> str | None:
+    """Which of the three tokenizers the file is for, by its content."""
+    with path.open("rb") as file:
+        head = file.read(64)
+    if (
+        head[:1] == b"\n" and head[2:3] == b"\n" and b"\x15" in head
+    ):  # A protobuf that opens with a piece and its score.
+        return "sentencepiece"
+    text = lx.read_text(path)
+    if not text.lstrip().startswith("{"):
+        return "wordpiece" if "\n[UNK]\n" in f"\n{text}\n" else None
+    model = read_json(path).get("model")
+    if not isinstance(model, dict):
+        return None
+    return "bpe" if "merges" in model else "wordpiece" if "max_input_chars_per_word" in model else None
+
+
+def expect(kind: str, path: Path) -> None:
+    if (found := kind_of(path)) != kind:
+        advice = f"Use {found}(vocab=...)." if found else f"That takes a file such as {' or '.join(FILE_NAMES[kind])}."
+        raise lx.InputError(f"{path} is not a {kind} tokenizer. {advice}")
+
+
+def opens(kind: str, path: str) -> dict[str, Any] | None:
+    try:
+        return {"vocab": path} if kind_of(locate(kind, path)) == kind else None
+    except lx.InputError:
+        if os.path.isdir(os.path.expanduser(path)):
+            return None
+        raise

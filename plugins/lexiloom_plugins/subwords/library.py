@@ -1,0 +1,119 @@
+"""A stage around the tokenizers library, for WordPiece and BPE."""
+
+import json
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+import tokenizers
+
+import lexiloom as lx
+from lexiloom_plugins.subwords.options import Subwords
+from lexiloom_plugins.subwords.splitting import Scheme, Splitter
+from lexiloom_plugins.subwords.stage import SubwordStage, check_unicode
+
+_PADDING_TOKENS = ("[PAD]", "<pad>", "<|pad|>")
+_FIRST_TEXT = 2**31  # An id that no token has, to see where a template puts each text.
+
+
+def parse(content: str, name: str) -> Any:
+    try:
+        return tokenizers.Tokenizer.from_str(content)
+    except Exception as error:  # The library raises nothing more specific.
+        raise lx.InputError(f"{name} is not a valid tokenizer.json: {error}.") from None
+
+
+class LibraryStage(SubwordStage):
+    def __init__(self, library: Any, options: Subwords) -> None:
+        # Some files carry these settings, and would cut every text short without a word.
+        padding = library.padding
+        library.no_truncation()
+        library.no_padding()
+        if getattr(library.model, "dropout", None):
+            library.model.dropout = None
+        for special, tokens in groupby(options.new_tokens, set(options.special).__contains__):
+            (library.add_special_tokens if special else library.add_tokens)(list(tokens))
+        self._content: str = library.to_str()
+        self._config = json.loads(self._content)
+        self._added = {token["id"]: token for token in self._config["added_tokens"]}
+        self._plain = library
+        self._plain.encode_special_tokens = True
+        self._reading: Any = None
+        vocab, unknown = library.get_vocab(), self._config["model"].get("unk_token")
+        if unknown and unknown not in self._config["model"]["vocab"]:
+            raise lx.InputError(f"The vocabulary of {options.vocab} lacks its own unknown token, {unknown}.")
+        pad = next((token for token in [padding and padding["pad_token"], *_PADDING_TOKENS] if token in vocab), None)
+        markers = lx.Markers(
+            self._template(1),
+            self._template(2),
+            vocab[pad] if pad else None,
+            unknown or None,
+            tuple(token["content"] for token in self._added.values() if token["special"]),
+        )
+        super().__init__(options, vocab, markers, self._splitter())
+
+    def encode(self, text: str) -> lx.Encoded:
+        # Whether special tokens are read is a setting of the library's object, which threads share. So we keep two.
+        if self._reading is None:
+            self._reading = tokenizers.Tokenizer.from_str(self._content)
+        try:
+            encoded: lx.Encoded = self._reading.encode(text, None, False, False)
+        except (TypeError, UnicodeError):
+            check_unicode(text)
+            raise
+        return encoded
+
+    def export(self) -> bytes:
+        return self._content.encode()
+
+    def _encode_ids(self, texts: list[str]) -> Sequence[Sequence[int]]:
+        return [encoded.ids for encoded in self._plain.encode_batch_fast(texts, add_special_tokens=False)]
+
+    def _encode_fully(self, texts: list[str]) -> Sequence[lx.Encoded]:
+        encoded: list[lx.Encoded] = self._plain.encode_batch(texts, add_special_tokens=False)
+        return encoded
+
+    def _decode(self, ids: list[int]) -> str:
+        decoder = self._plain.decoder
+        # The library's own decode gives added tokens in their normalised form, as ` 月  光 `.
+        tokens = [(number in self._added, self.token_of[number]) for number in ids]
+        if not isinstance(decoder, tokenizers.decoders.ByteLevel):
+            words = [token for _, token in tokens]
+            return str(decoder.decode(words)) if decoder and words else " ".join(words)
+        runs = [(added, [token for _, token in run]) for added, run in groupby(tokens, lambda pair: pair[0])]
+        return "".join("".join(run) if added else decoder.decode(run) for added, run in runs)
+
+    def _template(self, count: int) -> tuple[lx.Slot, ...]:
+        texts = [self._plain.encode("", add_special_tokens=False) for _ in range(count)]
+        for number, text in enumerate(texts):
+            text.pad(1, pad_id=_FIRST_TEXT + number, pad_type_id=number)
+        framed = self._plain.post_process(*texts)
+        return tuple(
+            lx.Slot(segment, number - _FIRST_TEXT) if number >= _FIRST_TEXT else lx.Slot(segment, None, number)
+            for number, segment in zip(framed.ids, framed.type_ids, strict=True)
+        )
+
+    def _splitter(self) -> Splitter:
+        added = list(self._added.values())
+        ordinary = [token for token in added if not token["special"]]
+        reaches_outside = ("lstrip", "rstrip", "single_word")
+        if any(
+            token["content"] != token["content"].strip() or any(map(token.get, reaches_outside)) for token in ordinary
+        ):
+            return Splitter("never")
+        forms = [token["content"] for token in added] if ordinary else []
+        if self._plain.normalizer:
+            forms += map(self._plain.normalizer.normalize_str, list(forms))
+        return Splitter(scheme_of(self._config), forms)
+
+
+def scheme_of(config: dict[str, Any]) -> Scheme:
+    """Where a tokenizer is certain to split. Any configuration that is not known here gets the text whole."""
+    match config["normalizer"], config["pre_tokenizer"]:
+        case {"type": "BertNormalizer", "handle_chinese_chars": True}, {"type": "BertPreTokenizer"}:
+            return "bert"
+        case None, {"type": "ByteLevel", "add_prefix_space": False, "use_regex": True}:
+            return "bytes"
+        case None | {"type": "BertNormalizer"}, {"type": "BertPreTokenizer" | "Whitespace" | "WhitespaceSplit"}:
+            return "spaces"
+    return "never"

@@ -1,0 +1,73 @@
+"""Remembering how each piece of text encodes, in arrays."""
+
+import threading
+from collections.abc import Callable
+
+import numpy as np
+
+import lexiloom as lx
+from lexiloom.kernels import kernel, steps
+
+Encode = Callable[[list[str]], tuple[lx.Ints, lx.Longs]]
+"""From pieces to a table with a row for each token, and where each piece's rows start.
+
+A row is the token's id, and may go on with its start and end in the piece.
+"""
+
+_MOST_TOKENS = 1 << 22  # Past this the memo starts afresh, which bounds its memory.
+
+
+class Memo:
+    _table: lx.Ints
+    _starts: lx.Longs
+
+    def __init__(self, encode: Encode) -> None:
+        self._encode = encode
+        self._lock = threading.Lock()
+        self._forget()
+
+    def __call__(self, pieces: lx.TokenBatch) -> tuple[lx.Ints, lx.Longs]:
+        """The table for whole texts, with positions in `pieces.texts.text`, and where each text's rows start."""
+        distinct = lx.Interner()
+        ids = distinct.add(pieces.texts.codes, pieces.spans)
+        with self._lock:
+            # A look-up that was interrupted has left pieces without rows.
+            if len(self._pieces) != len(self._starts) - 1 or max(len(self._table), len(self._pieces)) > _MOST_TOKENS:
+                self._forget()
+            known = len(self._pieces)
+            entries = self._pieces.merge(distinct)
+            if len(self._pieces) > known:
+                table, starts = self._encode(self._pieces.strings(known))
+                self._table = np.concatenate([self._table, table])
+                self._starts = np.concatenate([self._starts, self._starts[-1] + starts[1:]])
+            table, extents = self._table, np.stack([self._starts[entries], self._starts[entries + 1]], axis=1)
+        return gather_tokens(ids, pieces.spans, pieces.rows, extents, table)
+
+    def _forget(self) -> None:
+        self._pieces = lx.Interner()
+        self._table, self._starts = self._encode([])
+
+
+@kernel
+def gather_tokens(
+    ids: lx.Ints, spans: lx.Ints, rows: lx.Longs, extents: lx.Longs, table: lx.Ints
+) -> tuple[lx.Ints, lx.Longs]:
+    size = 0
+    for piece in range(len(ids)):
+        size += extents[np.uint64(ids[piece]), 1] - extents[np.uint64(ids[piece]), 0]
+    tokens = np.empty((size, table.shape[1]), np.int32)
+    token_rows = np.zeros(len(rows), np.int64)
+    at = 0
+    for row in range(1, len(rows)):
+        for piece in range(rows[row - 1], rows[row]):
+            entry = np.uint64(ids[np.uint64(piece)])
+            for source in steps(extents[entry, 0], extents[entry, 1], 1):
+                tokens[np.uint64(at), 0] = table[np.uint64(source), 0]
+                if table.shape[1] > 1:
+                    tokens[at, 1], tokens[at, 2] = (
+                        spans[piece, 0] + table[source, 1],
+                        spans[piece, 0] + table[source, 2],
+                    )
+                at += 1
+        token_rows[row] = at
+    return tokens, token_rows

@@ -1,0 +1,139 @@
+"""`sentencepiece`: Google's unigram and BPE models."""
+
+import io
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain
+
+import sentencepiece
+
+import lexiloom as lx
+from lexiloom_plugins.subwords import files
+from lexiloom_plugins.subwords.options import TRAINED, SentencePieceTraining, Subwords
+from lexiloom_plugins.subwords.splitting import Splitter
+from lexiloom_plugins.subwords.stage import SubwordStage, check_unicode
+
+# The trainer skips a line that is too long, or that holds its reserved character U+2585, so it is given neither.
+_TRAINABLE = re.compile("[^\u2585]{1,1000}(?![^ \u2585])|[^\u2585]{1,1000}")
+
+
+class SentencePiece(SubwordStage):
+    def __init__(self, content: bytes, options: Subwords) -> None:
+        try:
+            self._library = library = sentencepiece.SentencePieceProcessor(model_proto=content)
+            if options.new_tokens:
+                self._library = library = sentencepiece.SentencePieceProcessor(model_proto=_extended(content, options))
+            pieces = library.id_to_piece(list(range(len(library))))
+        except (RuntimeError, ValueError) as error:
+            raise lx.InputError(f"{options.vocab} is not a valid SentencePiece model: {error}") from None
+        vocab = {piece: number for number, piece in enumerate(pieces)}
+        markers = lx.Markers(
+            padding=library.pad_id() if library.pad_id() >= 0 else vocab.get("[PAD]"),
+            unknown=pieces[library.unk_id()],
+            readable=options.special,  # The library reads none of its own special tokens in a text.
+        )
+        super().__init__(options, vocab, markers, Splitter("never"))
+
+    def encode(self, text: str) -> lx.Encoded:
+        if self.markers.readable:
+            return lx.encode_around(self.markers.readable, self.vocab, text, partial(_Lazy, self))
+        return _Lazy(self, text)
+
+    def export(self) -> bytes:
+        return bytes(self._library.serialized_model_proto())
+
+    def _encode_ids(self, texts: list[str]) -> Sequence[Sequence[int]]:
+        ids: list[list[int]] = self._library.encode(texts)
+        return ids
+
+    def _encode_fully(self, texts: list[str]) -> Sequence[lx.Encoded]:
+        encoded = self._library.encode(texts, return_type="offset_mapping")
+        return [lx.Pieces(each["ids"], each["offsets"]) for each in encoded]
+
+    def _decode(self, ids: list[int]) -> str:
+        """The library leaves special tokens out, so they are put back between the runs that it decodes."""
+        parts: list[str] = []
+        start = 0
+        for at in [at for at, number in enumerate(ids) if self._library.is_control(number)]:
+            parts += self._library.decode(ids[start:at]) if at > start else "", self.token_of[ids[at]]
+            start = at + 1
+        return "".join([*parts, self._library.decode(ids[start:]) if start < len(ids) else ""])
+
+
+class _Lazy:
+    """Offsets cost the library twice as much as ids alone, and most callers never read them."""
+
+    def __init__(self, stage: SentencePiece, text: str) -> None:
+        check_unicode(text)
+        self.ids: list[int] = stage._library.encode(text)
+        self._stage = stage
+        self._text = text
+
+    @property
+    def offsets(self) -> list[tuple[int, int]]:
+        return self._stage._encode_fully([self._text])[0].offsets
+
+
+def create(options: Subwords, resources: lx.Resources) -> SentencePiece:
+    def read() -> bytes:
+        path = files.locate("sentencepiece", options.vocab)
+        files.expect("sentencepiece", path)
+        return path.read_bytes()
+
+    return SentencePiece(resources.data(options.vocab, read), options)
+
+
+def train(source: lx.Source, options: SentencePieceTraining) -> lx.Tokenizer:
+    sentences = list(_sentences(source))
+    if not any(map(str.strip, sentences)):
+        raise lx.TrainingError("The corpus has no text.")
+    model = io.BytesIO()
+    settings = {
+        "model_type": options.model,
+        "vocab_size": options.vocab_size,
+        "hard_vocab_limit": False,
+        "byte_fallback": True,  # A character outside the vocabulary is spelt in bytes, and not lost.
+        "normalization_rule_name": "nmt_nfkc" if options.normalize else "identity",
+        "remove_extra_whitespaces": options.normalize,
+        "add_dummy_prefix": source.tokenizer is None,  # Another tokenizer's words did not all follow a space.
+        "pad_id": 3,
+        "minloglevel": 2,
+    }
+    try:
+        lx.run_watched(
+            "Learning pieces",
+            lambda: sentencepiece.SentencePieceTrainer.train(
+                sentence_iterator=iter(sentences), model_writer=model, **settings
+            ),
+        )
+    except (RuntimeError, ValueError) as error:
+        if needed := re.search(r"smaller than required_chars\. \d+ vs (\d+)", str(error)):
+            raise lx.OptionError(
+                f"vocab_size={options.vocab_size} is too small: the symbols alone need {int(needed[1]):,}."
+            ) from None
+        raise lx.TrainingError(f"SentencePiece could not train on this corpus: {error}") from None
+    return source.followed_by("sentencepiece", {"vocab": TRAINED}, {TRAINED: model.getvalue()})
+
+
+def _sentences(source: lx.Source) -> Iterator[str]:
+    texts: Iterator[str] = source.texts()
+    if source.tokenizer:
+        texts = chain.from_iterable(source.tokenizer.map_batches(lambda tokens: tokens.words(), texts))
+    for text in texts:
+        check_unicode(text)
+        yield from _TRAINABLE.findall(text)
+
+
+def _extended(content: bytes, options: Subwords) -> bytes:
+    from sentencepiece import sentencepiece_model_pb2
+
+    model = sentencepiece_model_pb2.ModelProto.FromString(content)
+    known = {piece.piece for piece in model.pieces}
+    for token in options.new_tokens:
+        special = token in options.special
+        piece = token if special else token.replace(" ", "▁")
+        if piece not in known:
+            known.add(piece)
+            model.pieces.add(piece=piece, score=0, type="CONTROL" if special else "USER_DEFINED")
+    return bytes(model.SerializeToString())

@@ -1,0 +1,75 @@
+"""What the three stages have in common: a vocabulary, and the bulk path through a memo of pieces."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+import lexiloom as lx
+from lexiloom_plugins.subwords.memo import Memo
+from lexiloom_plugins.subwords.options import Subwords
+from lexiloom_plugins.subwords.splitting import Splitter
+
+
+class SubwordStage(ABC):
+    def __init__(self, options: Subwords, vocab: dict[str, int], markers: lx.Markers, splitter: Splitter) -> None:
+        self.vocab: Mapping[str, int] = MappingProxyType(dict(sorted(vocab.items(), key=lambda entry: entry[1])))
+        self.markers = markers
+        self._options = options
+        self.token_of: Mapping[int, str] = {number: token for token, number in vocab.items()}
+        self._split = splitter
+        self._ids, self._ids_with_offsets = Memo(self._id_table), Memo(self._offset_table)
+
+    @abstractmethod
+    def _encode_ids(self, texts: list[str]) -> Sequence[Sequence[int]]: ...
+
+    @abstractmethod
+    def _encode_fully(self, texts: list[str]) -> Sequence[lx.Encoded]: ...
+
+    @abstractmethod
+    def _decode(self, ids: list[int]) -> str: ...
+
+    def encode_batch(self, texts: lx.TextBatch) -> tuple[lx.Ints, lx.Longs]:
+        table, rows = self._ids(self._split(texts))
+        return table.ravel(), rows
+
+    def tokenize_batch(self, texts: lx.TextBatch) -> lx.TokenBatch:
+        table, rows = self._ids_with_offsets(self._split(texts))
+        used = np.bincount(table[:, 0]) > 0
+        lexicon = [self.token_of[number] for number in np.flatnonzero(used).tolist()]
+        position = np.zeros(len(used), np.int32)
+        position[used] = np.arange(len(lexicon))
+        return lx.TokenBatch(texts, table[:, 1:].copy(), rows, (lexicon, position.take(table[:, 0])))
+
+    def decode(self, ids: list[int]) -> str:
+        if strangers := [number for number in ids if number not in self.token_of]:
+            raise lx.InputError(f"No token has the id {strangers[0]}; the vocabulary has {len(self.vocab):,}.")
+        return self._decode(ids)
+
+    def options_with(self, tokens: Sequence[str], special: Sequence[str]) -> Mapping[str, Any]:
+        return self._options.adding(tokens, special)
+
+    def _id_table(self, pieces: list[str]) -> tuple[lx.Ints, lx.Longs]:
+        check_unicode("".join(pieces))
+        ids = self._encode_ids(pieces) if pieces else []
+        return np.fromiter(chain.from_iterable(ids), np.int32).reshape(-1, 1), lx.row_offsets(map(len, ids))
+
+    def _offset_table(self, pieces: list[str]) -> tuple[lx.Ints, lx.Longs]:
+        check_unicode("".join(pieces))
+        encoded = self._encode_fully(pieces) if pieces else []
+        ids = [each.ids for each in encoded]
+        offsets = np.fromiter(chain.from_iterable(span for each in encoded for span in each.offsets), np.int32)
+        table = np.column_stack([np.fromiter(chain.from_iterable(ids), np.int32), offsets.reshape(-1, 2)])
+        return table, lx.row_offsets(map(len, ids))
+
+
+def check_unicode(text: str) -> None:
+    """The libraries work on UTF-8, and fail obscurely on text that has none."""
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        around = text[max(0, error.start - 10) : error.end + 10]
+        raise lx.InputError(f"The text holds a lone surrogate, which is not Unicode text: {around!r}.") from None

@@ -1,0 +1,1 @@
+"""Scoring models and tokenizers on public test sets."""

@@ -1,0 +1,122 @@
+"""Linear probes: how well logistic regression can read labels off vectors that stay as they are.
+
+A probe learns from the training set if there is one, and otherwise by five-fold cross-validation.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from lexiloom.arrays import Floats
+from lexiloom.errors import InputError, UnknownWordError
+from lexiloom.evaluation.score import Score, f1_score
+from lexiloom.evaluation.sets import TestSet
+from lexiloom.texts.embedder import Embedder
+from lexiloom.threads import run_watched
+from lexiloom.vectors.model import Model
+
+_FOLDS = 5
+_CROSS_VALIDATED = (f"No training set was given, so the probe was cross-validated in {_FOLDS} folds.",)
+
+
+def classification(embedder: Embedder, test: TestSet, train: TestSet | None, options: dict[str, Any]) -> Score:
+    """Accuracy over every text. One with no known token is left to the probe's best guess, and lowers coverage."""
+
+    def examples(part: TestSet) -> tuple[Floats, list[str]]:
+        texts, labels = part.labelled()
+        return embedder.embed(texts, on_empty="zeros", **options), labels
+
+    features, labels = examples(test)
+    right = _predict(features, labels, np.arange(len(labels)), examples(train) if train else None) == np.array(labels)
+    known = np.count_nonzero(features, axis=1) > 0
+
+    def score(chosen: Any) -> Score:
+        return Score(
+            "classification", "accuracy", float(right[chosen].mean()), int(known[chosen].sum()), len(known[chosen])
+        )
+
+    return replace(
+        score(slice(None)),
+        sections={label: score(np.array(labels) == label) for label in sorted(set(labels))},
+        details={"majority": max(Counter(labels).values()) / len(labels)},
+        notes=() if train else _CROSS_VALIDATED,
+    )
+
+
+def entities(embedder: Embedder, test: TestSet, train: TestSet | None) -> Score:
+    """F1 over whole entities, from the vectors of each token and its two neighbours. Coverage counts tokens."""
+
+    def examples(sentences: list[list[tuple[str, str]]]) -> tuple[Floats, list[str]]:
+        vector_of = _word_vectors(embedder, list(dict.fromkeys(word for word, _ in chain(*sentences))))
+        edge = np.zeros(embedder.dim, np.float32)
+        padded = [np.array([edge, *(vector_of[word] for word, _ in sentence), edge]) for sentence in sentences]
+        features = np.concatenate([np.hstack([rows[1:-1], rows[:-2], rows[2:]]) for rows in padded])
+        return features, [tag for _, tag in chain(*sentences)]
+
+    sentences = test.tagged()
+    features, tags = examples(sentences)
+    sentence_of = np.repeat(np.arange(len(sentences)), list(map(len, sentences)))
+    guesses = _predict(features, tags, sentence_of, examples(train.tagged()) if train else None).tolist()
+    expected, found = (set(entity_spans(labels, sentence_of.tolist())) for labels in (tags, guesses))
+    known = np.count_nonzero(features[:, : embedder.dim], axis=1) > 0
+
+    def score(kinds: set[str], tokens: Any) -> Score:
+        ours, theirs = ({span for span in spans if span[0] in kinds} for spans in (found, expected))
+        return f1_score("ner", len(ours & theirs), len(ours), len(theirs), int(known[tokens].sum()), len(known[tokens]))
+
+    kind_of = np.array([tag[2:] for tag in tags])
+    return replace(
+        score({kind for kind, _, _ in expected | found}, slice(None)),
+        sections={kind: score({kind}, kind_of == kind) for kind in sorted({kind for kind, _, _ in expected})},
+        notes=() if train else _CROSS_VALIDATED,
+    )
+
+
+def entity_spans(tags: list[str], sentence_of: list[int]) -> Iterator[tuple[str, int, int]]:
+    """Each entity's kind, start and end. As in conlleval, an I- tag that continues nothing starts an entity."""
+    start = 0
+    for at in range(1, len(tags) + 1):
+        before = tags[at - 1]
+        same = at < len(tags) and sentence_of[at] == sentence_of[at - 1] and tags[at][2:] == before[2:]
+        if not (same and tags[at][0] in "IEL" and before[0] in "BI"):
+            if before != "O":
+                yield before[2:], start, at
+            start = at
+
+
+def _word_vectors(embedder: Embedder, words: list[str]) -> dict[str, Floats]:
+    if not isinstance(embedder, Model):
+        return dict(zip(words, embedder.embed(words, on_empty="zeros"), strict=True))
+    vectors = dict.fromkeys(words, np.zeros(embedder.dim, np.float32))
+    for word in words:
+        with suppress(UnknownWordError):
+            vectors[word] = embedder[word]
+    return vectors
+
+
+def _predict(features: Floats, labels: list[str], groups: Any, train: tuple[Floats, list[str]] | None) -> Any:
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import GroupKFold, cross_val_predict
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    if train and not set(labels) & set(train[1]):
+        raise InputError("The training set and the test set share no label.")
+    probe = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
+
+    def fit() -> Any:
+        if train:
+            return probe.fit(*train).predict(features)
+        return cross_val_predict(
+            probe, features, labels, groups=groups, cv=GroupKFold(_FOLDS, shuffle=True, random_state=0)
+        )
+
+    try:
+        return run_watched("Fitting the probe", fit)
+    except ValueError as error:
+        raise InputError(f"A probe needs at least two labels, with several examples of each: {error}") from None

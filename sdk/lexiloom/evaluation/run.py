@@ -1,0 +1,69 @@
+"""`lx.evaluate`."""
+
+import os
+import threading
+from numbers import Integral
+from typing import Any, get_args
+
+from lexiloom.errors import InputError, OptionError, check_choice
+from lexiloom.evaluation.probes import classification, entities
+from lexiloom.evaluation.score import Score
+from lexiloom.evaluation.segmentation import segmentation
+from lexiloom.evaluation.sets import Task, TestSet
+from lexiloom.evaluation.similarity import analogies, sentence_similarity, word_similarity
+from lexiloom.files.streams import StrPath
+from lexiloom.files.text import read_text
+from lexiloom.named_files import file_or_download
+from lexiloom.plugins.abilities import require
+from lexiloom.progress import ProgressCallback, watch
+from lexiloom.texts.embedder import Embedder
+from lexiloom.tokens.tokenizer import Tokenizer
+from lexiloom.vectors.model import Model
+
+
+def evaluate(
+    subject: Embedder | Tokenizer,
+    test_set: StrPath,
+    *,
+    task: Task | None = None,
+    train: StrPath | None = None,
+    restrict: int = 300_000,
+    encoding: str | None = None,
+    progress: ProgressCallback | None = None,
+    cancel: threading.Event | None = None,
+    **options: Any,
+) -> Score:
+    """Score a model, or a tokenizer's segmentation, on a file or on a name that `download` knows.
+
+    The `task` is told from the file unless it is given. `train` is what a probe learns from. Analogies and word
+    pairs use only the model's first `restrict` words. `options` go to the embedder's `embed`.
+    """
+    if task is not None:
+        check_choice("task", task, get_args(Task))
+    if not isinstance(restrict, Integral) or restrict < 1:
+        raise OptionError(f"restrict must be a whole number, at least 1, not {restrict!r}.")
+
+    def read(name: StrPath) -> TestSet:
+        return TestSet(os.fspath(name), read_text(file_or_download(name), encoding).split("\n"))
+
+    with watch(progress, cancel):
+        test, training = read(test_set), None if train is None else read(train)
+        if task == "segmentation" or isinstance(subject, Tokenizer):
+            if task not in (None, "segmentation"):
+                raise OptionError(f"A tokenizer can be scored only on segmentation, not on {task}.")
+            return segmentation(require(getattr(subject, "tokenizer", subject), Tokenizer), test)
+        embedder = require(subject, Embedder)
+        match task or test.task():
+            case "analogy":
+                score = analogies(require(embedder, Model), test.questions(), restrict)
+            case "similarity":
+                score = word_similarity(embedder, test.pairs(), restrict)
+            case "sts":
+                score = sentence_similarity(embedder, test.pairs(), options)
+            case "classification":
+                score = classification(embedder, test, training, options)
+            case _:
+                score = entities(embedder, test, training)
+    if not score.total:
+        raise InputError(f"{test.name} has no items for the task {score.task}.")
+    return score

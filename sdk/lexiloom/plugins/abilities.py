@@ -1,0 +1,23 @@
+"""Asking whether a tokenizer or a model can do something that only some plugins offer."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from lexiloom.errors import PluginError
+
+Ability = TypeVar("Ability")
+
+
+def find(thing: object, ability: Callable[..., Ability]) -> Ability | None:
+    """Whatever gives `thing` the protocol or class `ability`: itself, or the plugin's object behind it."""
+    if not isinstance(thing, cast(Any, ability)):
+        thing = getattr(thing, "extension", None)
+    return cast(Ability, thing) if isinstance(thing, cast(Any, ability)) else None
+
+
+def require(thing: object, ability: Callable[..., Ability]) -> Ability:
+    """As `find`, but the lack of the ability is a `PluginError`."""
+    found = find(thing, ability)
+    if found is None:
+        raise PluginError(f"{thing!r} does not have the ability {ability.__name__}.")
+    return found

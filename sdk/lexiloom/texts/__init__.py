@@ -1,0 +1,1 @@
+"""What any embedder can do with texts: embed a file, search it, and draw a map."""

@@ -1,0 +1,126 @@
+"""Ranking a file's lines against a query. Their vectors are kept in the cache for as long as they stay valid."""
+
+import hashlib
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from lexiloom.arrays import Floats
+from lexiloom.corpus.files import read_rows
+from lexiloom.errors import EmptyTextError, InputError
+from lexiloom.files.cache import cache_folder, read_checked, write_checked
+from lexiloom.files.streams import StrPath
+from lexiloom.progress import ProgressCallback, watch
+from lexiloom.report import Report
+from lexiloom.texts.bulk import Tally
+from lexiloom.texts.embedder import Embedder
+from lexiloom.tokens.chunks import one_text, text_list
+from lexiloom.vectors.model import check_k
+from lexiloom.vectors.neighbours import Neighbours
+
+_STORED_FILES = 8
+
+
+class Hit(NamedTuple):
+    row: int
+    """Counted from 0."""
+    text: str
+    score: float
+
+
+class TextIndex:
+    """Texts with their vectors, for any number of searches. `options` go to the embedder's `embed`.
+
+    With `store`, the vectors are kept in the cache under a hash of the texts, the embedder and the options.
+    """
+
+    def __init__(self, embedder: Embedder, texts: Iterable[str], *, store: bool = False, **options: Any) -> None:
+        self.texts = text_list(texts)
+        self.reused = False
+        self._embedder = embedder
+        self._options = options
+        vectors = self._stored() if store else self._embed()
+        self._rows = np.flatnonzero(vectors.any(axis=1))  # A text with no known token is near nothing.
+        if not len(self._rows):
+            raise InputError("There is nothing to search: no line has a token that the model knows.")
+        self._neighbours = Neighbours(vectors if len(self._rows) == len(vectors) else vectors[self._rows])
+
+    @property
+    def report(self) -> Report:
+        left_out = len(self.texts) - len(self._rows)
+        notes = [f"Left out {left_out:,} rows that have no known token."] * bool(left_out)
+        return Report(rows=len(self.texts), notes=(*notes, *["Reused the stored vectors."] * self.reused))
+
+    def search(self, query: str, k: int = 10, *, report: Callable[[Report], object] | None = None) -> list[Hit]:
+        """The `k` texts nearest to the query by cosine. `report` hears of query tokens that have no vector."""
+        check_k(k)
+        vector = _embed_query(self._embedder, query, report, self._options)
+        found, scores = next(self._neighbours.nearest(vector, k, [()]))
+        return [
+            Hit(row, self.texts[row], score)
+            for row, score in zip(self._rows[found].tolist(), scores.tolist(), strict=True)
+        ]
+
+    def _embed(self) -> Floats:
+        vectors, done = np.empty((len(self.texts), self._embedder.dim), np.float32), 0
+        for _, batch in Tally().embed(self._embedder, self.texts, on_empty="zeros", **self._options):
+            vectors[done : (done := done + len(batch))] = batch
+        return vectors
+
+    def _stored(self) -> Floats:
+        digest = hashlib.sha256(repr((self._embedder.fingerprint(), sorted(self._options.items()))).encode())
+        digest.update(np.fromiter(map(len, self.texts), np.int64).data)
+        digest.update("".join(self.texts).encode(errors="surrogatepass"))
+        path = cache_folder() / "search" / f"{digest.hexdigest()}.safetensors"
+        if (stored := read_checked(path)) is not None:
+            self.reused = True
+            with suppress(OSError):
+                path.touch()
+            return stored["vectors"]
+        vectors = self._embed()
+        write_checked(path, {"vectors": vectors})
+        with suppress(OSError):
+            for old in sorted(path.parent.glob("*.safetensors"), key=lambda file: -file.stat().st_mtime)[
+                _STORED_FILES:
+            ]:
+                old.unlink()
+        return vectors
+
+
+def search(
+    embedder: Embedder,
+    query: str,
+    source: StrPath,
+    k: int = 10,
+    *,
+    column: str | int | None = None,
+    encoding: str | None = None,
+    store: bool = True,
+    report: Callable[[Report], object] | None = None,
+    progress: ProgressCallback | None = None,
+    cancel: threading.Event | None = None,
+    **options: Any,
+) -> list[Hit]:
+    """The `k` lines of a file, or cells of its `column`, that are nearest in meaning to `query`."""
+    check_k(k)
+    heard: list[Report] = []
+    with watch(progress, cancel):
+        _embed_query(embedder, query, heard.append, options)  # A hopeless query should not wait for the whole file.
+        index = TextIndex(embedder, read_rows(source, column=column, encoding=encoding), store=store, **options)
+        hits = index.search(query, k)
+    if report is not None:
+        report(msgspec.structs.replace(index.report, unknown_tokens=heard[0].unknown_tokens if heard else {}))
+    return hits
+
+
+def _embed_query(
+    embedder: Embedder, query: str, report: Callable[[Report], object] | None, options: dict[str, Any]
+) -> Floats:
+    try:
+        return embedder.embed([one_text(query)], report=report, **options)
+    except EmptyTextError:
+        raise InputError(f"The model knows no token of the query {query[:60]!r}.") from None

@@ -1,0 +1,123 @@
+"""What a format plugin is given to read, and the rules that all such files share: the limit, repeats and encodings."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from lexiloom.arrays import Floats
+from lexiloom.errors import InputError
+from lexiloom.files.streams import InputFile
+from lexiloom.files.text import check_encoding, decode
+from lexiloom.progress import Progress, advance
+from lexiloom.report import Report
+from lexiloom.vectors.model import Model
+
+MAX_DIM = 1 << 16
+
+_BLOCK_BYTES = 1 << 20
+_WORDS_TO_DETECT = 20  # Fewer words that are not UTF-8 are damage, as from a tool that cuts words at a byte limit.
+
+
+class VectorFile:
+    """An open vector file. A reader takes `blocks`, calls `add` as it goes, and ends with `model`.
+
+    `head` is the file's first megabyte. `path` is set if the file lies on disk unpacked, and so can be mapped.
+    """
+
+    def __init__(self, file: InputFile, limit: int | None, encoding: str | None) -> None:
+        self.name = file.name
+        self.path = file.plain_path
+        self.head = file.stream.read(_BLOCK_BYTES)
+        self.limit = limit
+        self.notes: list[str] = []
+        self.encoding = encoding and check_encoding(encoding)
+        self._file = file
+        self._words: list[bytes] = []
+        self._vectors: Floats = np.zeros((0, 0), np.float32)
+
+    def __len__(self) -> int:
+        """The rows added so far."""
+        return len(self._words)
+
+    @property
+    def wanted(self) -> int:
+        """How many more rows to read."""
+        return (self.limit or 2**62) - len(self)
+
+    def blocks(self) -> Iterator[bytes]:
+        """The file's bytes from its start, unpacked."""
+        block, size = self.head, self._file.size
+        while block:
+            yield block
+            advance(Progress("Loading", min(self._file.position(), (size or 1) - 1), size, "bytes"))
+            block = self._file.stream.read(_BLOCK_BYTES)
+
+    def add(self, words: Sequence[bytes], vectors: Floats) -> None:
+        """The matrix grows with what is really there, so no header can make us allocate more."""
+        start = len(self)
+        self._words += words
+        self._vectors.resize((len(self), vectors.shape[1]), refcheck=False)
+        self._vectors[start:] = vectors
+
+    def check_dim(self, dim: int) -> None:
+        if not 1 <= dim <= MAX_DIM:
+            raise InputError(f"{self.name} has vectors of {dim:,} numbers; lexiloom reads from 1 to {MAX_DIM:,}.")
+
+    def check_count(self, promised: int) -> None:
+        """Compare the header with what was read, unless the limit ended the reading early."""
+        if len(self) > promised or (len(self) < promised and self.wanted):
+            problem = "It is cut short." if len(self) < promised else "Correct the header, or remove it."
+            raise InputError(
+                f"{self.name}, line 1: the header says {promised:,} words, but {len(self):,} follow. {problem}"
+            )
+
+    def model(self) -> Model:
+        """The rows that were added. Of a repeated word, the first is kept."""
+        if not self._words:
+            raise InputError(f"{self.name} holds no vectors.")
+        words = self.decode(self._words)
+        self._words = []
+        vectors, rows = self._vectors, len(words)
+        first = dict(zip(reversed(words), range(rows - 1, -1, -1), strict=True))
+        if len(first) < rows:
+            kept = np.sort(np.fromiter(first.values(), np.int64))
+            for start in range(0, len(kept), 4096):  # In place, to spare a second copy of the matrix.
+                vectors[start : start + len(kept[start : start + 4096])] = vectors[kept[start : start + 4096]]
+            words, vectors = [words[row] for row in kept.tolist()], vectors[: len(kept)]
+        del first
+        vectors.flags.writeable = False
+        return self.finish(words, vectors, repeated_words=rows - len(words))
+
+    def finish(self, words: Sequence[str], vectors: Any, repeated_words: int = 0, **parts: Any) -> Model:
+        """For a reader that builds its own arrays. `parts` are further arguments of `Model`."""
+        if not self.wanted:
+            self.notes.append(f"Read only the first {self.limit:,} words.")
+        advance(Progress("Loading", 1, 1, "bytes"))
+        report = Report(encodings={self.encoding or "utf-8": 1}, repeated_words=repeated_words, notes=tuple(self.notes))
+        return Model(words, vectors, report=report, **parts)
+
+    def decode(self, words: Sequence[bytes]) -> list[str]:
+        """A byte that cannot be decoded becomes a lone surrogate, so its word stays distinct and exports as it came."""
+        decoded = self._decoded(words)
+        try:
+            "".join(decoded).encode()
+        except UnicodeEncodeError:
+            damaged = [word for word, text in zip(words, decoded, strict=True) if text.encode(errors="ignore") != word]
+            others = sum(not word.isascii() for word in words) - len(damaged)
+            if self.encoding is None and len(damaged) >= max(_WORDS_TO_DETECT, others):
+                try:
+                    self.encoding = decode(b"\n".join(damaged[:5000]), self.name)[1]
+                    return self.decode(words)
+                except InputError:
+                    pass
+            count = sum(text.encode(errors="ignore").decode() != text for text in decoded)
+            self.notes.append(f"{count:,} words are not valid {self.encoding or 'UTF-8'}; `encoding` names another.")
+        return decoded
+
+    def _decoded(self, words: Sequence[bytes]) -> list[str]:
+        encoding = self.encoding or "utf-8"
+        try:
+            return [word.decode(encoding, "surrogateescape") for word in words]
+        except UnicodeError:
+            raise InputError(f"The words of {self.name} are not {encoding}.") from None

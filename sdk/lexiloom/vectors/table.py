@@ -1,0 +1,216 @@
+"""What a model holds, and how a word is found in it."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from types import MappingProxyType
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from lexiloom.arrays import Bools, Floats, Longs
+from lexiloom.errors import InputError, PluginError, UnknownWordError
+from lexiloom.files.streams import StrPath
+from lexiloom.loom import Training
+from lexiloom.plugins.abilities import find
+from lexiloom.plugins.registry import blaming, registry
+from lexiloom.plugins.specs import EmbedderSpec
+from lexiloom.report import Report
+from lexiloom.tokens.encoding import Encoder
+from lexiloom.tokens.tokenizer import Tokenizer
+from lexiloom.tokens.tokenizer import tokenizer as make_tokenizer
+from lexiloom.vectors.lexicon import Lexicon
+from lexiloom.vectors.neighbours import Neighbours
+
+
+@runtime_checkable
+class Subwords(Protocol):
+    """A model that makes a word's vector from its parts, and so has vectors for words that it never saw."""
+
+    def compose(self, words: list[str]) -> tuple[Floats, Bools]:
+        """A vector for each word, and whether the word has any part that was trained."""
+
+    def parts(self, word: str) -> list[tuple[str, float]]:
+        """Each part, with its share of the word's vector. The shares add up to 1."""
+
+
+class LazyVectors(NamedTuple):
+    """A matrix that is slow to make. `rows(start, stop)` makes part of it, and all of it is made only on need."""
+
+    shape: tuple[int, int]
+    rows: Callable[[int, int], Floats]
+
+
+class WordTable:
+    """Without a `tokenizer`, texts go through `words`, and each token is tried as written and then in lower case.
+
+    `arrays` are a plugin's own, such as context vectors, and are saved with the model.
+    """
+
+    def __init__(
+        self,
+        words: Iterable[str] | Lexicon,
+        vectors: ArrayLike | LazyVectors,
+        *,
+        counts: ArrayLike | None = None,
+        tokenizer: StrPath | Tokenizer | None = None,
+        training: Training | None = None,
+        report: Report | None = None,
+        arrays: Mapping[str, NDArray[Any]] | None = None,
+    ) -> None:
+        self._lexicon = words if isinstance(words, Lexicon) else Lexicon.of(words)
+        self._vectors = vectors if isinstance(vectors, LazyVectors) else _frozen(vectors, np.float32)
+        self._counts: Longs | None = None if counts is None else _frozen(counts, np.int64)
+        self._own_tokenizer = None if tokenizer is None else make_tokenizer(tokenizer)
+        self._tokenizer = self._own_tokenizer
+        self._training = training
+        self._report = report or Report()
+        self._arrays = {name: _frozen(array, array.dtype) for name, array in (arrays or {}).items()}
+        self._search: Neighbours | None = None
+        self._extension: list[object] = []
+        size, shape = len(self._lexicon), self._vectors.shape
+        if len(shape) != 2 or shape[0] != size or 0 in shape:
+            raise InputError(f"{size:,} words need a matrix with a row for each, not one of shape {shape}.")
+        if self._counts is not None and self._counts.shape != (size,):
+            raise InputError(f"{size:,} words need a count each, not an array of shape {self._counts.shape}.")
+        # This checks the numbers. A mapped file is checked at its first query instead, so that it opens at once.
+        if not isinstance(words, Lexicon) and not isinstance(self._vectors, LazyVectors):
+            self._search = Neighbours(self._vectors)
+
+    @property
+    def words(self) -> list[str]:
+        return self._lexicon.words
+
+    @property
+    def vectors(self) -> Floats:
+        """float32, with a row for each of `words`."""
+        vectors = self._vectors
+        if isinstance(vectors, LazyVectors):
+            vectors = vectors.rows(0, len(self))
+            vectors.flags.writeable = False
+            self._vectors = vectors
+        return vectors
+
+    @property
+    def dim(self) -> int:
+        return int(self._vectors.shape[1])
+
+    @property
+    def counts(self) -> Longs | None:
+        """How often each word occurred in training, if that is known."""
+        return self._counts
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        if self._tokenizer is None:
+            self._tokenizer = make_tokenizer("words")
+        return self._tokenizer
+
+    @property
+    def training(self) -> Training | None:
+        """The embedder, options and losses, if they are known."""
+        return self._training
+
+    @property
+    def report(self) -> Report:
+        return self._report
+
+    @property
+    def arrays(self) -> Mapping[str, NDArray[Any]]:
+        return MappingProxyType(self._arrays)
+
+    @property
+    def extension(self) -> object:
+        """What the model's embedder adds to it, where `lx.require` looks for optional abilities."""
+        if not self._extension:
+            spec = registry().specs(EmbedderSpec).get(self._training.embedder) if self._training else None
+            with blaming(spec.name if spec else ""):
+                self._extension.append(spec.extend(self) if spec and spec.extend else None)
+        return self._extension[0]
+
+    def __len__(self) -> int:
+        return len(self._lexicon)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.words)
+
+    def __contains__(self, word: object) -> bool:
+        return isinstance(word, str) and self._find(word) is not None
+
+    def __getitem__(self, word: str) -> Floats:
+        """A word's vector. A model with subwords has one for words outside the vocabulary too."""
+        return self._look_up(word)[0]
+
+    def index(self, word: str) -> int:
+        """A word's row. It is looked up as written, and then as the tokenizer's rewriting stages leave it."""
+        if not isinstance(word, str):
+            raise InputError(f"A word must be a str, not {word!r:.60}.")
+        row = self._find(word)
+        if row is None:
+            raise UnknownWordError(word, lambda: self._explain(word))
+        return row
+
+    def describe_oddities(self) -> list[str]:
+        """What is unusual about the words and vectors. This reads all of them."""
+        kinds = {
+            "have a vector of zeros": [self.words[row] for row in np.flatnonzero(self._neighbours.inverse_norms == 0)],
+            "are blank or hold spaces": [word for word in self.words if word.split() != [word]],
+        }
+        return [f"{len(words):,} words {kind}, such as {words[0]!r:.60}." for kind, words in kinds.items() if words]
+
+    @property
+    def _neighbours(self) -> Neighbours:
+        if self._search is None:
+            self._search = Neighbours(self.vectors)
+        return self._search
+
+    def _look_up(self, word: str) -> tuple[Floats, list[int]]:
+        """A word's vector, and its row if it has one."""
+        try:
+            row = self.index(word)
+        except UnknownWordError:
+            if subwords := find(self, Subwords):
+                vectors, known = subwords.compose(
+                    [self._own_tokenizer.normalize(word) if self._own_tokenizer else word]
+                )
+                if known[0]:
+                    return vectors[0], []
+            raise
+        return self._vectors.rows(row, row + 1)[0] if isinstance(self._vectors, LazyVectors) else self._vectors[row], [
+            row
+        ]
+
+    def _find(self, word: str) -> int | None:
+        row = self._lexicon.find(word)
+        if row is None:
+            row = next((row for form in self._forms(word) if (row := self._lexicon.find(form)) is not None), None)
+        return row
+
+    def _forms(self, word: str) -> Iterator[str]:
+        yield self._normalize(word)
+        # A subword vocabulary has a spelling of its own, such as `Ġking` or `▁king`.
+        with suppress(PluginError, InputError):
+            if self._own_tokenizer and find(self._own_tokenizer, Encoder):
+                for tokens in map(self._own_tokenizer.words, [f" {word}", word]):
+                    if len(tokens) == 1 and tokens[0] != self._own_tokenizer.unknown_token:
+                        yield tokens[0]
+
+    def _normalize(self, word: str) -> str:
+        return word.lower() if self._own_tokenizer is None else self._own_tokenizer.normalize(word)
+
+    def _explain(self, word: str) -> tuple[list[str], list[str]]:
+        pieces: list[str] = []
+        with suppress(PluginError, InputError):
+            pieces = [piece for piece in self.tokenizer.words(word) if piece.strip()]
+        return self._lexicon.near(self._normalize(word)), pieces if len(pieces) > 1 else []
+
+
+def _frozen(values: ArrayLike, dtype: Any) -> NDArray[Any]:
+    """A read-only array. One that the caller could still change is copied."""
+    shared = isinstance(values, np.ndarray) and not values.flags.writeable
+    try:
+        array = np.array(values, dtype, order="C", copy=None if shared else True)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Expected an array of numbers: {error}") from None
+    array.flags.writeable = False
+    return array

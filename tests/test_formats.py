@@ -1,0 +1,272 @@
+import bz2
+import gzip
+import json
+import lzma
+import pickle
+import struct
+import tracemalloc
+import zipfile
+
+import numpy as np
+import pytest
+from gensim.models import KeyedVectors
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+
+import lexiloom as lx
+from tests.support import run_cli, shared
+
+ROWS = "the 0.1 -2 3e-2\n中文 1 2 3\n1990 .5 5. +1E1\n"
+WORDS, VECTORS = ["the", "中文", "1990"], np.float32([[0.1, -2, 0.03], [1, 2, 3], [0.5, 5, 10]])
+
+
+def binary(words=WORDS, vectors=VECTORS, end=b"\n", count=None):
+    rows = [
+        (word if isinstance(word, bytes) else word.encode()) + b" " + row.tobytes() + end
+        for word, row in zip(words, vectors, strict=True)
+    ]
+    return b"%d %d\n" % (len(words) if count is None else count, vectors.shape[1]) + b"".join(rows)
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(content, name="vectors", **arguments):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return lx.load(tmp_path / name, **arguments)
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("name", "format"),
+    [
+        ("word2vec/tokensModel.bin", "word2vec-binary"),
+        ("word2vec/euclidean_vectors.bin", "word2vec-binary"),
+        ("word2vec/tokensModel.txt", "word2vec"),
+        ("word2vec/word2vec_pre_kv_c", "word2vec"),
+        ("fasttext/lee_fasttext.vec", "word2vec"),
+        ("fasttext/crime-and-punishment.vec", "word2vec"),
+        ("glove/test_glove.txt", "glove"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
+def test_real_files_load_with_gensims_values(name, format):
+    path = shared(f"formats/{name}")
+    oracle = KeyedVectors.load_word2vec_format(path, binary="binary" in format, no_header=format == "glove")
+    model = lx.load(path)
+    assert (model.words, model.report.format) == (oracle.index_to_key, format)
+    assert np.array_equal(model.vectors, oracle.vectors)
+    assert lx.load(path, limit=7).words == oracle.index_to_key[:7]
+
+
+FORMS = {
+    "bom": lambda text: "\ufeff" + text,
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
+    "trailing spaces": lambda text: text.replace("\n", "  \n"),
+    "tabs": lambda text: text.replace(" ", "\t"),
+    "aligned": lambda text: " " + text.replace(" ", "   ").replace("\n", "\n "),
+    "blank lines": lambda text: "\n" + text.replace("\n", "\n \n"),
+    "unended": str.rstrip,
+    "utf-16": lambda text: text.encode("utf-16"),
+    "gzip": lambda text: gzip.compress(text.encode()),
+    "bzip2": lambda text: bz2.compress(text.encode()),
+    "xz": lambda text: lzma.compress(text.encode()),
+}
+
+
+@pytest.mark.parametrize("header", ["", "3 3\n"])
+@pytest.mark.parametrize("form", FORMS)
+def test_text_reads_however_it_was_saved(form, header, load):
+    model = load(FORMS[form](header + ROWS))
+    assert model.words == WORDS and np.array_equal(model.vectors, VECTORS)
+
+
+@pytest.mark.parametrize("end", [b"\n", b""])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_binary_with_or_without_newlines(end, pack, load):
+    vectors = np.frombuffer(b" \n \n" * 600_000, "<f4").reshape(
+        -1, 30
+    )  # Bytes that look like separators, over many blocks.
+    words = [f"w{number}" for number in range(len(vectors))]
+    model = load(pack(binary(words, vectors, end)))
+    assert model.words == words and np.array_equal(model.vectors, vectors)
+
+
+def test_files_inside_a_zip(tmp_path):
+    with zipfile.ZipFile(tmp_path / "one.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("folder/v.bin", binary())
+        archive.writestr("__MACOSX/._v.bin", "")
+        archive.writestr("README", "Vectors.")
+    assert lx.load(tmp_path / "one.zip").words == WORDS
+    with zipfile.ZipFile(tmp_path / "two.zip", "w") as archive:
+        archive.writestr("a.txt", "a 1\n")
+        archive.writestr("b.txt", ROWS)
+    with pytest.raises(lx.InputError, match=r"a.txt, b.txt\. Name one, as in .*two.zip/a.txt"):
+        lx.load(tmp_path / "two.zip")
+    assert lx.load(tmp_path / "two.zip/b.txt").words == WORDS
+
+
+def test_the_last_fields_are_the_vector_and_the_rest_is_the_word(load):
+    words = [". . .", "a", "\xa0", "\x85", "\u3000", "b", "at 10", "nan", " ", "#"]
+    assert load("".join(f"{word} 0.3 0.4\n" for word in words)).words == words
+
+
+@pytest.mark.parametrize("as_binary", [False, True])
+def test_words_that_are_not_utf8_stay_distinct(as_binary, load, tmp_path):
+    words = [b"caf\xe9", b"caf\xe8", "中".encode()]
+    model = load(binary(words) if as_binary else b"".join(word + b" 1 2\n" for word in words))
+    assert len(set(model.words)) == 3 and "中" in model and "2 words are not valid UTF-8" in model.report.notes[0]
+    model.save(tmp_path / "again.txt", format="glove")
+    assert [line.split()[0] for line in (tmp_path / "again.txt").read_bytes().splitlines()] == words
+
+
+def test_a_gbk_file(load, sanguo):
+    words = list(dict.fromkeys(lx.tokenizer("words").words(lx.read_text(sanguo)[:2000])))
+    model = load("".join(f"{word} 1 2\n" for word in words).encode("gb18030"))
+    assert model.words == words and model.report.encodings == {"gb18030": 1}
+    assert load("孔明 1 2\n".encode("gbk"), encoding="gbk").words == ["孔明"]
+
+
+def test_of_a_repeated_word_the_first_wins(load):
+    model = load("4 1\na 1\nb 2\na 3\nc 4\n")
+    assert (model.words, model.vectors.ravel().tolist(), model.report.repeated_words) == (["a", "b", "c"], [1, 2, 4], 1)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (ROWS + "short 1 2\nmore 1 2 3\n", r"line 4 \(the word 'short'\): expected a word and 3 numbers"),
+        ("4 3\r\n" + ROWS + "bad 1 nan 3\n", "line 5 .*'nan' stands where"),
+        (ROWS + "\nbad 1 2 1e99\n", "line 5 .*'1e99'"),
+        (ROWS + "bad 1 2,5 3\n", "'2,5'"),
+        ("a 1 2\n" * 300_000 + "b 1\n", "line 300,001"),
+        ("9 3\n" + ROWS, "says 9 words, but 3 follow"),
+        ("2 3\n" + ROWS, "says 2 words, but 3 follow"),
+        ("3 4\n" + ROWS, "line 2 .*4 numbers"),
+        ("999999999999 300\n", "999,999,999,999 words"),
+        ("1 999999999999\na 1\n", "from 1 to 65,536"),
+        (binary()[:-5], "byte 42: .*cut short"),
+        (binary(count=10**12), "more than the file's"),
+        (gzip.compress(binary(count=10**12)), "but 3 follow"),
+        (binary(vectors=VECTORS * np.float32([1, np.nan, 1])), "byte 8: .*NaN"),
+        (pickle.dumps({"vectors": 1}), "save_word2vec_format"),
+        ("", "is empty"),
+        ("just some prose\n", "not a model"),
+    ],
+    ids=lambda value: value[:25] if isinstance(value, str) else "bytes",
+)
+def test_a_bad_file_says_where(content, message, load):
+    with pytest.raises(lx.InputError, match=message):
+        load(content)
+
+
+def test_a_limit_stops_before_later_damage(load, topic_loom):
+    assert load("9 3\n" + ROWS + "bad", limit=3).words == WORDS
+    assert load(binary()[:-5], limit=2).words == WORDS[:2]
+    assert lx.load(topic_loom, limit=4).words == lx.load(topic_loom).words[:4]
+
+
+@given(st.lists(st.floats(-1e15, 1e15), min_size=2, max_size=9), st.sampled_from(["r", ".6f", ".3e", ".25f", "g"]))
+def test_numbers_are_parsed_as_python_parses_them(tmp_path_factory, numbers, style):
+    fields = [repr(number) if style == "r" else format(number, style) for number in numbers]
+    path = tmp_path_factory.getbasetemp() / "numbers"
+    path.write_text(f"word {' '.join(fields)}\n")
+    assert np.array_equal(lx.load(path)["word"], np.float32([float(field) for field in fields]))
+
+
+_SPLICES = [
+    b" ",
+    b"\n",
+    b"\r",
+    b"\t",
+    b"-",
+    b"e",
+    b".",
+    b"9" * 12,
+    b"\0",
+    b"\xff",
+    b"nan",
+    struct.pack("<f", 3e38),
+    b"",
+]
+
+
+@given(
+    st.sampled_from(
+        [ROWS.encode(), b"3 3\n" + ROWS.encode(), binary(), ROWS.encode("utf-16"), gzip.compress(binary())]
+    ),
+    st.data(),
+)
+def test_any_input_gives_a_model_or_our_error(tmp_path_factory, content, data):
+    for _ in range(data.draw(st.integers(1, 4))):
+        at = data.draw(st.integers(0, len(content)))
+        splice = data.draw(st.sampled_from(_SPLICES) | st.binary(max_size=5))
+        content = content[:at] + splice + content[at + data.draw(st.sampled_from([0, 1, 4, 999])) :]
+    path = tmp_path_factory.getbasetemp() / "fuzzed"
+    path.write_bytes(content)
+    try:
+        assert np.isfinite(lx.load(path).vectors).all()
+    except lx.LexiloomError as error:
+        assert str(error)
+
+
+@pytest.mark.parametrize("start", [b"a 1\n", b"9 9\n\0"])
+def test_an_endless_line_is_refused_in_bounded_memory(start, load):
+    content = gzip.compress(start + b"x" * 100_000_000, 1)
+    load(ROWS)
+    tracemalloc.start()
+    with pytest.raises(lx.InputError):
+        load(content)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 40_000_000
+
+
+@pytest.mark.parametrize("format", ["word2vec", "word2vec-binary", "glove"])
+@pytest.mark.parametrize("suffix", ["", ".gz"])
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
+@given(arrays.arrays(np.float32, (4, 5), elements=st.floats(-(2.0**40), 2.0**40, width=32)))
+def test_gensim_and_we_read_exports_back_exactly(tmp_path_factory, format, suffix, vectors):
+    words, path = ["the", "中文", "\u3000", "7"], tmp_path_factory.getbasetemp() / f"export{suffix}"
+    lx.Model(words, vectors).save(path, format=format)
+    oracle = KeyedVectors.load_word2vec_format(path, binary="binary" in format, no_header=format == "glove")
+    assert oracle.index_to_key == lx.load(path).words == words
+    assert np.array_equal(oracle.vectors, vectors) and np.array_equal(lx.load(path).vectors, vectors)
+
+
+def test_the_projectors_files(tmp_path):
+    lx.Model(["new york", "中"], [[1, 0.5], [2, 3]]).save(tmp_path / "v.tsv", format="projector")
+    assert (tmp_path / "v.tsv").read_text() == "1\t0.5\n2\t3\n"
+    assert (tmp_path / "v.metadata.tsv").read_text(encoding="utf-8") == "new york\n中\n"
+
+
+@pytest.mark.parametrize(
+    ("format", "word"),
+    [("word2vec", "new york"), ("word2vec-binary", "new york"), ("glove", "a\nb"), ("projector", "a\tb")],
+)
+def test_a_word_that_a_format_cannot_hold_is_refused(format, word, tmp_path):
+    with pytest.raises(lx.OutputError, match="cannot hold"):
+        lx.Model(["a", word], np.eye(2)).save(tmp_path / "out", format=format)
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "format"), [("a.vec", "word2vec"), ("a.bin", "word2vec-binary"), ("a.txt.gz", "word2vec"), ("a", "loom")]
+)
+def test_a_suffix_implies_the_format(name, format, topic_model, tmp_path):
+    topic_model.save(tmp_path / name)
+    assert lx.load(tmp_path / name).report.format == format
+
+
+def test_convert_and_info(tmp_path):
+    (tmp_path / "in.txt").write_text("a 1 2\nzero 0 0\nKing 3 4\na 5 6\n")
+    facts = json.loads(run_cli("info", "in.txt", "--json", cwd=tmp_path).stdout)
+    assert (facts["format"], facts["words"], facts["tokenizer"]) == ("glove", 3, "words")
+    assert "1 repeated" in facts["notes"][1] and "zeros, such as 'zero'" in facts["odd"][0]
+    run_cli("convert", "in.txt", "out", "--to", "word2vec-binary", "--limit", 2, cwd=tmp_path)
+    assert KeyedVectors.load_word2vec_format(tmp_path / "out", binary=True).index_to_key == ["a", "zero"]
+    run_cli("convert", "-", "out.loom", "--tokenizer", "char", stdin=b"a 1 2\n", cwd=tmp_path)
+    assert lx.load(tmp_path / "out.loom").tokenizer.spec == "char"
+    assert "also an input" in run_cli("convert", "in.txt", "in.txt", cwd=tmp_path).stderr

@@ -1,0 +1,75 @@
+"""`lexiloom eval`."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+import lexiloom as lx
+from lexiloom_tui.cli.arguments import AsJson, Encoding, Limit, Pooling, embed_options
+from lexiloom_tui.cli.output import notice, print_json, print_table
+
+Task = Literal["analogy", "similarity", "sts", "classification", "ner", "segmentation"]
+
+
+def evaluate(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="A model or, for segmentation, a tokenizer.")],
+    sets: Annotated[list[str], typer.Argument(metavar="SET", help="Files, or names that `download` knows.")],
+    others: Annotated[
+        list[str] | None, typer.Option("--model", "-m", metavar="MODEL", help="Another model, to show beside it.")
+    ] = None,
+    task: Annotated[Task | None, typer.Option(help="By default it is told from the file.")] = None,
+    train: Annotated[
+        str | None, typer.Option(metavar="SET", help="What a probe learns from. By default it is cross-validated.")
+    ] = None,
+    restrict: Annotated[int, typer.Option(min=1, help="For words, use only so many of the model's first.")] = 300_000,
+    sections: Annotated[bool, typer.Option("--sections", help="Show each section too.")] = False,
+    pooling: Pooling = None,
+    limit: Limit = None,
+    encoding: Encoding = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score models on test sets, with the share of each set covered."""
+    names = [model, *(others or [])]
+    results = []
+    for name in names:
+        subject = _open(name, limit)
+        settings = {"task": task, "train": train, "restrict": restrict, "encoding": encoding, **embed_options(pooling)}
+        results.append([lx.evaluate(subject, test_set, **settings) for test_set in sets])
+    for note in dict.fromkeys(note for scores in results for score in scores for note in score.notes):
+        notice(note)
+    if as_json:
+        pairs = (
+            (name, *pair)
+            for name, scores in zip(names, results, strict=True)
+            for pair in zip(sets, scores, strict=True)
+        )
+        print_json([{"model": name, "set": test_set, **_facts(score)} for name, test_set, score in pairs])
+        return
+    rows = []
+    for test_set, scores in zip(sets, zip(*results, strict=True), strict=True):
+        rows.append([Path(test_set).name, scores[0].metric, *map(_cell, scores)])
+        for section in scores[0].sections if sections else ():
+            rows.append([f"  {section}", "", *(_cell(score.sections[section]) for score in scores)])
+    print_table(["set", "measure", *names], rows, "score (coverage)")
+
+
+def _open(name: str, limit: int | None) -> "lx.Embedder | lx.Tokenizer":
+    """A model, unless the name is only good as a tokenizer."""
+    try:
+        return lx.load(name, limit=limit)
+    except lx.InputError as error:
+        try:
+            return lx.tokenizer(name)
+        except lx.LexiloomError as second_error:
+            raise (error if os.path.exists(name) or "." in name.partition("(")[0] else second_error) from None
+
+
+def _cell(score: "lx.Score") -> str:
+    return f"{'-' if score.score is None else f'{score.score:.3f}'} ({score.coverage:.0%})"
+
+
+def _facts(score: "lx.Score") -> dict[str, object]:
+    sections = {name: _facts(section) for name, section in score.sections.items()}
+    return {**vars(score), "coverage": score.coverage, "sections": sections}
