@@ -51,9 +51,11 @@ def test_chinese_analogies_equal_gensims(name, chinese):
 @pytest.mark.parametrize(
     "name", ["wordsim353.tsv", "simlex999.txt", "men3000.txt", "rw2034.txt", "zh_wordsim240.txt", "zh_wordsim297.txt"]
 )
-def test_word_similarity_equals_gensims(name, glove, gensim_glove, chinese):
+def test_word_similarity_equals_gensims(name, glove, gensim_glove, chinese, tmp_path):
     model, oracle = chinese if name.startswith("zh") else (glove, gensim_glove)
-    pearson, spearman, missing = oracle.evaluate_word_pairs(shared(f"eval/similarity/{name}"), restrict_vocab=50_000)
+    # WordSim-297 has stray spaces in 15 pairs. We read past them, where gensim takes them for unknown words.
+    (tmp_path / name).write_bytes(shared(f"eval/similarity/{name}").read_bytes().replace(b" ", b""))
+    pearson, spearman, missing = oracle.evaluate_word_pairs(tmp_path / name, restrict_vocab=50_000)
     score = lx.evaluate(model, shared(f"eval/similarity/{name}"), restrict=50_000)
     assert (score.task, score.score) == ("similarity", pytest.approx(spearman[0], abs=1e-4))
     assert (score.details["pearson"], score.coverage) == pytest.approx((pearson[0], 1 - missing / 100), abs=1e-4)

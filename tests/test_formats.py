@@ -147,7 +147,7 @@ def test_of_a_repeated_word_the_first_wins(load):
         ("3 4\n" + ROWS, "line 2 .*4 numbers"),
         ("999999999999 300\n", "999,999,999,999 words"),
         ("1 999999999999\na 1\n", "from 1 to 65,536"),
-        (binary()[:-5], "byte 42: .*cut short"),
+        (binary()[:-5], "byte 40: .*cut short"),
         (binary(count=10**12), "more than the file's"),
         (gzip.compress(binary(count=10**12)), "but 3 follow"),
         (binary(vectors=VECTORS * np.float32([1, np.nan, 1])), "byte 8: .*NaN"),

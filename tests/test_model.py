@@ -126,7 +126,8 @@ def test_a_model_cannot_be_changed():
 
 def test_a_model_survives_saving_and_pickling(topic_model, topic_loom):
     for copy in (lx.load(topic_loom), pickle.loads(pickle.dumps(topic_model))):
-        assert (copy.words, copy.training, copy.report) == (topic_model.words, topic_model.training, topic_model.report)
+        assert (copy.words, copy.training) == (topic_model.words, topic_model.training)
+        assert copy.report.lines() == topic_model.report.lines()
         assert np.array_equal(copy.counts, topic_model.counts)
         assert np.array_equal(copy.arrays["context"], topic_model.arrays["context"])
         assert np.array_equal(copy.embed(["Cat 北京上海"]), topic_model.embed(["Cat 北京上海"]))

@@ -1,13 +1,12 @@
 """Reading word2vec's binary form: a word, a space, `dim` little-endian floats, and perhaps a newline."""
 
 import os
-import re
 from itertools import chain
 
 import numpy as np
 
 import lexiloom as lx
-from lexiloom_plugins.formats.layout import layout_of
+from lexiloom_plugins.formats.layout import LARGEST, layout_of
 
 _LONGEST_WORD = 1 << 16
 
@@ -20,19 +19,18 @@ def read(file: lx.VectorFile) -> lx.Model:
             f"{file.name}, line 1: the header says {count:,} words of {dim:,} numbers, which is more than the"
             f" file's {os.path.getsize(file.path):,} bytes can hold. It is cut short."
         )
-    record = re.compile(rb"([^ ]{0,%d}+) (.{%d})|.+" % (_LONGEST_WORD, 4 * dim), re.DOTALL)
+    if file.path:
+        file.reserve(min(count, file.wanted), dim)
     blocks = file.blocks()
     offset, rest = start, b""
     for block in chain([next(blocks)[start:]], blocks):
         data = rest + block
-        records = [found for found in record.findall(data) if found[1]][: file.wanted]
-        words = [word for word, _ in records]
-        vectors = np.frombuffer(b"".join([numbers for _, numbers in records]), "<f4").reshape(-1, dim)
-        if not np.isfinite(vectors).all():
-            row = int(np.isfinite(vectors).all(axis=1).argmin())
+        words, vectors = _records(data, dim, file.wanted)
+        if not np.abs(vectors).max(initial=0) <= LARGEST:
+            row = int((np.abs(vectors).max(axis=1) <= LARGEST).argmin())
             place = offset + sum(map(len, words[: row + 1])) + row * (4 * dim + 1) + 1
             raise lx.InputError(
-                f"{file.name}, byte {place:,}: the vector of {words[row].strip()!r:.40} holds NaN or infinity."
+                f"{file.name}, byte {place:,}: the vector of {words[row].strip()!r:.40} holds NaN or a number beyond {LARGEST:g}."
             )
         used = sum(map(len, words)) + len(words) * (4 * dim + 1)
         file.add([word.lstrip(b"\r\n") for word in words], vectors)
@@ -46,3 +44,16 @@ def read(file: lx.VectorFile) -> lx.Model:
         )
     file.check_count(count)
     return file.model()
+
+
+def _records(data: bytes, dim: int, most: int) -> tuple[list[bytes], lx.Floats]:
+    """The whole records that `data` starts with. A word keeps the newline that may stand before it."""
+    words: list[bytes] = []
+    starts: list[int] = []
+    at, size = 0, 4 * dim
+    while 0 <= (space := data.find(b" ", at)) < len(data) - size and len(words) < most:
+        words.append(data[at:space])
+        starts.append(space + 1)
+        at = space + 1 + size
+    at_every_byte = np.ndarray((max(len(data) - size + 1, 0), size), np.uint8, data, strides=(1, 1))
+    return words, at_every_byte[starts].view("<f4")

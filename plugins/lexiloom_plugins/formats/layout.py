@@ -6,6 +6,8 @@ from collections import Counter
 from itertools import islice, takewhile
 from typing import NamedTuple
 
+LARGEST = 1e16
+"""The largest number that is accepted. Beyond it, a vector's squared length could overflow float32."""
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 _HEADER = re.compile(rb"\s*(\d{1,18})[ \t]+(\d{1,18})[ \t]*(?:\r\n?|\n|\Z)")

@@ -4,9 +4,7 @@ import numpy as np
 
 import lexiloom as lx
 from lexiloom.kernels import helper, int64, kernel
-
-LARGEST = 1e16
-"""The largest number that is accepted. Beyond it, a vector's squared length could overflow float32."""
+from lexiloom_plugins.formats.layout import LARGEST
 
 _POWERS = 10.0 ** np.arange(309)
 _SPACE, _TAB, _LF, _CR, _MINUS, _PLUS, _DOT, _ZERO, _LOWER_E = b" \t\n\r-+.0e"

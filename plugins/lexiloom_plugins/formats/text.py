@@ -8,8 +8,8 @@ from itertools import chain
 import numpy as np
 
 import lexiloom as lx
-from lexiloom_plugins.formats.layout import UTF16_MARKS, layout_of
-from lexiloom_plugins.formats.parsing import LARGEST, parse_rows
+from lexiloom_plugins.formats.layout import LARGEST, UTF16_MARKS, layout_of
+from lexiloom_plugins.formats.parsing import parse_rows
 
 _LONGEST_LINE = 1 << 22
 

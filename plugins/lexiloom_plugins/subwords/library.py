@@ -10,7 +10,7 @@ import tokenizers
 import lexiloom as lx
 from lexiloom_plugins.subwords.options import Subwords
 from lexiloom_plugins.subwords.splitting import Scheme, Splitter
-from lexiloom_plugins.subwords.stage import SubwordStage, check_unicode
+from lexiloom_plugins.subwords.stage import SubwordStage, check_unicode, flatten
 
 _PADDING_TOKENS = ("[PAD]", "<pad>", "<|pad|>")
 _FIRST_TEXT = 2**31  # An id that no token has, to see where a template puts each text.
@@ -66,8 +66,8 @@ class LibraryStage(SubwordStage):
     def export(self) -> bytes:
         return self._content.encode()
 
-    def _encode_ids(self, texts: list[str]) -> Sequence[Sequence[int]]:
-        return [encoded.ids for encoded in self._plain.encode_batch_fast(texts, add_special_tokens=False)]
+    def _encode_ids(self, texts: list[str]) -> tuple[lx.Ints, lx.Longs]:
+        return flatten([encoded.ids for encoded in self._plain.encode_batch_fast(texts, add_special_tokens=False)])
 
     def _encode_fully(self, texts: list[str]) -> Sequence[lx.Encoded]:
         encoded: list[lx.Encoded] = self._plain.encode_batch(texts, add_special_tokens=False)

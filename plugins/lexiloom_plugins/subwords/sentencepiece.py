@@ -12,7 +12,7 @@ import lexiloom as lx
 from lexiloom_plugins.subwords import files
 from lexiloom_plugins.subwords.options import TRAINED, SentencePieceTraining, Subwords
 from lexiloom_plugins.subwords.splitting import Splitter
-from lexiloom_plugins.subwords.stage import SubwordStage, check_unicode
+from lexiloom_plugins.subwords.stage import SubwordStage, check_unicode, flatten
 
 # The trainer skips a line that is too long, or that holds its reserved character U+2585, so it is given neither.
 _TRAINABLE = re.compile("[^\u2585]{1,1000}(?![^ \u2585])|[^\u2585]{1,1000}")
@@ -43,9 +43,8 @@ class SentencePiece(SubwordStage):
     def export(self) -> bytes:
         return bytes(self._library.serialized_model_proto())
 
-    def _encode_ids(self, texts: list[str]) -> Sequence[Sequence[int]]:
-        ids: list[list[int]] = self._library.encode(texts)
-        return ids
+    def _encode_ids(self, texts: list[str]) -> tuple[lx.Ints, lx.Longs]:
+        return flatten(self._library.encode(texts))
 
     def _encode_fully(self, texts: list[str]) -> Sequence[lx.Encoded]:
         encoded = self._library.encode(texts, return_type="offset_mapping")

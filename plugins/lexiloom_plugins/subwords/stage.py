@@ -24,7 +24,7 @@ class SubwordStage(ABC):
         self._ids, self._ids_with_offsets = Memo(self._id_table), Memo(self._offset_table)
 
     @abstractmethod
-    def _encode_ids(self, texts: list[str]) -> Sequence[Sequence[int]]: ...
+    def _encode_ids(self, texts: list[str]) -> tuple[lx.Ints, lx.Longs]: ...
 
     @abstractmethod
     def _encode_fully(self, texts: list[str]) -> Sequence[lx.Encoded]: ...
@@ -54,16 +54,19 @@ class SubwordStage(ABC):
 
     def _id_table(self, pieces: list[str]) -> tuple[lx.Ints, lx.Longs]:
         check_unicode("".join(pieces))
-        ids = self._encode_ids(pieces) if pieces else []
-        return np.fromiter(chain.from_iterable(ids), np.int32).reshape(-1, 1), lx.row_offsets(map(len, ids))
+        ids, starts = self._encode_ids(pieces) if pieces else flatten([])
+        return ids.reshape(-1, 1), starts
 
     def _offset_table(self, pieces: list[str]) -> tuple[lx.Ints, lx.Longs]:
         check_unicode("".join(pieces))
         encoded = self._encode_fully(pieces) if pieces else []
-        ids = [each.ids for each in encoded]
+        ids, starts = flatten([each.ids for each in encoded])
         offsets = np.fromiter(chain.from_iterable(span for each in encoded for span in each.offsets), np.int32)
-        table = np.column_stack([np.fromiter(chain.from_iterable(ids), np.int32), offsets.reshape(-1, 2)])
-        return table, lx.row_offsets(map(len, ids))
+        return np.column_stack([ids, offsets.reshape(-1, 2)]), starts
+
+
+def flatten(rows: list[list[int]]) -> tuple[lx.Ints, lx.Longs]:
+    return np.fromiter(chain.from_iterable(rows), np.int32), lx.row_offsets(map(len, rows))
 
 
 def check_unicode(text: str) -> None:

@@ -25,7 +25,7 @@ LANES = 16 if "+avx512f" in (binding.get_host_cpu_features().flatten() if _FEATU
 
 _FLOAT = ir.FloatType()
 _INT = ir.IntType(32)
-_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
+typed_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
 
 
 class _VectorType(types.Type):  # type: ignore[misc]
@@ -44,16 +44,16 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
 _FULL, _EIGHT = _VectorType(LANES), _VectorType(8)
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, lanes: int = 0) -> Any:
-    """The address of `array[offset]`, from the first two arguments. With bounds checks on, `lanes` must fit there."""
-    array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    if lanes and context.enable_boundscheck:
-        for index in (arguments[1], builder.add(arguments[1], arguments[1].type(lanes - 1))):
-            cgutils.do_boundscheck(context, builder, index, array.nitems)
-    return builder.gep(array.data, [arguments[1]])
+def element_address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, count: Any = None) -> Any:
+    """The address at an offset. With numba's bounds checks on, `count` elements must fit there."""
+    fields = context.make_array(array_type)(context, builder, array)
+    if count is not None and context.enable_boundscheck:
+        for edge in (offset, builder.add(offset, offset.type(count) if isinstance(count, int) else count)):
+            cgutils.do_boundscheck(context, builder, edge, builder.add(fields.nitems, offset.type(1)))
+    return builder.gep(fields.data, [offset])
 
 
-def _call(builder: Any, name: str, result: Any, *arguments: Any, fastmath: tuple[str, ...] = ()) -> Any:
+def call_llvm(builder: Any, name: str, result: Any, *arguments: Any, fastmath: tuple[str, ...] = ()) -> Any:
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments, fastmath=fastmath)
 
@@ -73,75 +73,75 @@ def _widen(context: Any, builder: Any, value: Any, source: Any, vector: _VectorT
 
 def _loader(vector: _VectorType, array: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments, vector.lanes)
+        address = element_address(context, builder, array, *arguments[:2], vector.lanes)
         return builder.load(builder.bitcast(address, vector.llvm.as_pointer()), align=4)
 
     return vector(array, types.int64), build
 
 
-@_intrinsic
+@typed_intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
     """The `LANES` floats at an offset."""
     return _loader(_FULL, array)
 
 
-@_intrinsic
+@typed_intrinsic
 def load_eight(_: Any, array: Any, offset: Any) -> Any:
     """The eight floats at an offset."""
     return _loader(_EIGHT, array)
 
 
-@_intrinsic
+@typed_intrinsic
 def load_bytes(_: Any, array: Any, offset: Any) -> Any:
     """The `LANES` signed bytes at an offset, as floats."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments, LANES)
+        address = element_address(context, builder, array, *arguments[:2], LANES)
         narrow = builder.load(builder.bitcast(address, ir.VectorType(ir.IntType(8), LANES).as_pointer()), align=1)
         return builder.sitofp(narrow, _FULL.llvm)
 
     return _FULL(array, types.int64), build
 
 
-@_intrinsic
+@typed_intrinsic
 def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature, arguments, vector.lanes)
+        address = element_address(context, builder, array, *arguments[:2], vector.lanes)
         builder.store(arguments[2], builder.bitcast(address, vector.llvm.as_pointer()), align=4)
 
     return types.void(array, types.int64, vector), build
 
 
-@_intrinsic
+@typed_intrinsic
 def prefetch(_: Any, array: Any, offset: Any) -> Any:
     """Start to bring the cache line at an offset closer. Any offset is safe."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
+        address = builder.bitcast(element_address(context, builder, array, *arguments[:2]), cgutils.voidptr_t)
         for_writing, keep_close, data = _INT(int(array.mutable)), _INT(3), _INT(1)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_writing, keep_close, data)
+        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_writing, keep_close, data)
 
     return types.void(array, types.int64), build
 
 
-@_intrinsic
+@typed_intrinsic
 def splat(_: Any, number: Any) -> Any:
     """A number in each of `LANES` lanes."""
     return _FULL(number), lambda context, builder, _, values: _widen(context, builder, values[0], number, _FULL)
 
 
-@_intrinsic
+@typed_intrinsic
 def total(_: Any, vector: Any) -> Any:
     """The sum of a vector's lanes."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         name = f"llvm.vector.reduce.fadd.v{vector.lanes}f32"
-        return _call(builder, name, _FLOAT, _FLOAT(0), arguments[0], fastmath=("reassoc",))
+        return call_llvm(builder, name, _FLOAT, _FLOAT(0), arguments[0], fastmath=("reassoc",))
 
     return types.float32(vector), build
 
 
-@_intrinsic
+@typed_intrinsic
 def totals(_: Any, vectors: Any) -> Any:
     """Eight lanes that hold the sums of a tuple of up to eight vectors; any lanes left over are zero.
 
@@ -162,7 +162,7 @@ def totals(_: Any, vectors: Any) -> Any:
     return _EIGHT(vectors), build
 
 
-@_intrinsic
+@typed_intrinsic
 def where_negative(_: Any, test: Any, if_negative: Any, otherwise: Any) -> Any:
     """Lane by lane, `if_negative if test < 0 else otherwise`."""
 
@@ -175,17 +175,17 @@ def where_negative(_: Any, test: Any, if_negative: Any, otherwise: Any) -> Any:
     return test(test, if_negative, otherwise), build
 
 
-@_intrinsic
+@typed_intrinsic
 def truncate(_: Any, vector: Any) -> Any:
     """Each lane rounded towards zero."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _call(builder, f"llvm.trunc.v{vector.lanes}f32", vector.llvm, arguments[0])
+        return call_llvm(builder, f"llvm.trunc.v{vector.lanes}f32", vector.llvm, arguments[0])
 
     return vector(vector), build
 
 
-@_intrinsic
+@typed_intrinsic
 def power_of_two(_: Any, exponents: Any) -> Any:
     """2 ** n for whole numbers from -126 to 127, written straight into the floats' exponent bits."""
 
@@ -210,7 +210,7 @@ class _StepsModel(models.StructModel):  # type: ignore[misc]
         )
 
 
-@_intrinsic
+@typed_intrinsic
 def steps(_: Any, start: Any, stop: Any, step: Any) -> Any:
     """`range(start, stop, step)` for short loops, which LLVM is kept from unrolling.
 

@@ -4,13 +4,15 @@ import numpy as np
 
 from lexiloom.arrays import Codes, Ints, Longs
 from lexiloom.kernels.jit import helper, int64, kernel
-from lexiloom.kernels.simd import steps
+from lexiloom.kernels.simd import prefetch, steps
+from lexiloom.kernels.strings import RUN, hash_run, runs_differ
 from lexiloom.tokens.spans import check_span, split_joined
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _NUMBER_BITS = 32
 _NUMBER = (1 << _NUMBER_BITS) - 1
-_FIRST_SLOTS = 1 << 16
+_FIRST_SLOTS = 1 << 17
+_AHEAD = 12
 
 
 class Interner:
@@ -53,10 +55,13 @@ class Interner:
 def intern_spans(
     codes: Codes, spans: Ints, store: Codes, starts: Longs, slots: Longs, count: int
 ) -> tuple[Ints, Codes, Longs, Longs, int]:
+    ids = np.empty(len(spans), np.int32)  # Each holds its slice's hash until the slice has a number.
     characters = starts[count]
     for token in range(len(spans)):
-        check_span(spans[token, 0], spans[token, 1], codes)
-        characters += spans[token, 1] - spans[token, 0] + 1
+        start, end = int64(spans[token, 0]), int64(spans[token, 1])
+        check_span(start, end, codes)
+        ids[token] = _hash(codes, start, end)
+        characters += end - start + 1
     # Room for the case that every slice is new costs nothing until it is written to.
     if characters > len(store):
         old_store, store = store, np.empty(characters + len(store), np.uint32)
@@ -66,7 +71,6 @@ def intern_spans(
         old_starts, starts = starts, np.empty(2 * count + len(spans) + 1, np.int64)
         for index in range(count + 1):
             starts[index] = old_starts[index]
-    ids = np.empty(len(spans), np.int32)
     done = 0
     while done < len(spans):
         if 2 * count >= len(slots):
@@ -86,7 +90,11 @@ def _add_until_full(
     mask = len(slots) - 1
     while token < len(spans) and 2 * count < len(slots):
         start, end = int64(spans[np.uint64(token), 0]), int64(spans[np.uint64(token), 1])
-        hashed = _hash(codes, start, end)
+        if token + 2 * _AHEAD < len(spans):  # A look-up misses the cache twice: for its slot, and for its string.
+            prefetch(slots, ids[np.uint64(token + 2 * _AHEAD)] & mask)
+            likely = slots[np.uint64(ids[np.uint64(token + _AHEAD)] & mask)] & _NUMBER
+            prefetch(store, starts[np.uint64(max(likely - 1, 0))])
+        hashed = int64(ids[np.uint64(token)])
         slot = hashed & mask
         entry = slots[np.uint64(slot)]
         while entry and not (
@@ -109,10 +117,10 @@ def _add_until_full(
 @helper
 def _hash(codes: Codes, start: int, end: int) -> int:
     """31 bits."""
-    hashed = np.uint64(end - start)
-    for at in steps(start, end, 1):
-        hashed = (hashed ^ (hashed >> np.uint64(29)) ^ codes[np.uint64(at)]) * _MIX
-    return int64((hashed ^ (hashed >> np.uint64(32))) * _MIX >> np.uint64(33))
+    hashed = np.uint64(end - start) * _MIX
+    for at in steps(start, end, RUN):
+        hashed = (hashed ^ (hashed >> np.uint64(29)) ^ hash_run(codes, at, min(end - at, RUN))) * _MIX
+    return int64(hashed >> np.uint64(33))
 
 
 @helper
@@ -120,10 +128,10 @@ def _equal(codes: Codes, start: int, end: int, store: Codes, starts: Longs, numb
     stored = starts[np.uint64(number)]
     if starts[np.uint64(number + 1)] - stored != end - start + 1:
         return False
-    difference = 0
-    for step in steps(0, end - start, 1):
-        difference |= codes[np.uint64(start + step)] ^ store[np.uint64(stored + step)]
-    return difference == 0
+    differ = False
+    for at in steps(start, end, RUN):
+        differ |= runs_differ(codes, at, store, stored + at - start, min(end - at, RUN))
+    return not differ
 
 
 @helper

@@ -11,11 +11,13 @@ from lexiloom.files.streams import InputFile
 from lexiloom.files.text import check_encoding, decode
 from lexiloom.progress import Progress, advance
 from lexiloom.report import Report
+from lexiloom.vectors.lexicon import Lexicon
 from lexiloom.vectors.model import Model
 
 MAX_DIM = 1 << 16
 
 _BLOCK_BYTES = 1 << 20
+_ROWS_TO_MOVE = 4096
 _WORDS_TO_DETECT = 20  # Fewer words that are not UTF-8 are damage, as from a tool that cuts words at a byte limit.
 
 
@@ -53,12 +55,17 @@ class VectorFile:
             advance(Progress("Loading", min(self._file.position(), (size or 1) - 1), size, "bytes"))
             block = self._file.stream.read(_BLOCK_BYTES)
 
+    def reserve(self, rows: int, dim: int) -> None:
+        """Allocate at once, which is quicker than growing. Only for rows that the file is large enough to hold."""
+        self._vectors = np.empty((rows, dim), np.float32)
+
     def add(self, words: Sequence[bytes], vectors: Floats) -> None:
         """The matrix grows with what is really there, so no header can make us allocate more."""
         start = len(self)
         self._words += words
-        self._vectors.resize((len(self), vectors.shape[1]), refcheck=False)
-        self._vectors[start:] = vectors
+        if len(self) > len(self._vectors):
+            self._vectors.resize((len(self), vectors.shape[1]), refcheck=False)
+        self._vectors[start : len(self)] = vectors if words else 0
 
     def check_dim(self, dim: int) -> None:
         if not 1 <= dim <= MAX_DIM:
@@ -78,24 +85,24 @@ class VectorFile:
             raise InputError(f"{self.name} holds no vectors.")
         words = self.decode(self._words)
         self._words = []
-        vectors, rows = self._vectors, len(words)
-        first = dict(zip(reversed(words), range(rows - 1, -1, -1), strict=True))
-        if len(first) < rows:
+        vectors, rows = self._vectors[: len(words)], len(words)
+        if len(set(words)) < rows:
+            first = dict(zip(reversed(words), range(rows - 1, -1, -1), strict=True))
             kept = np.sort(np.fromiter(first.values(), np.int64))
-            for start in range(0, len(kept), 4096):  # In place, to spare a second copy of the matrix.
-                vectors[start : start + len(kept[start : start + 4096])] = vectors[kept[start : start + 4096]]
+            for start in range(0, len(kept), _ROWS_TO_MOVE):  # In place, to spare a second copy of the matrix.
+                some = kept[start : start + _ROWS_TO_MOVE]
+                vectors[start : start + len(some)] = vectors[some]
             words, vectors = [words[row] for row in kept.tolist()], vectors[: len(kept)]
-        del first
         vectors.flags.writeable = False
         return self.finish(words, vectors, repeated_words=rows - len(words))
 
     def finish(self, words: Sequence[str], vectors: Any, repeated_words: int = 0, **parts: Any) -> Model:
-        """For a reader that builds its own arrays. `parts` are further arguments of `Model`."""
+        """For a reader that builds its own arrays, of distinct words. `parts` are further arguments of `Model`."""
         if not self.wanted:
             self.notes.append(f"Read only the first {self.limit:,} words.")
         advance(Progress("Loading", 1, 1, "bytes"))
         report = Report(encodings={self.encoding or "utf-8": 1}, repeated_words=repeated_words, notes=tuple(self.notes))
-        return Model(words, vectors, report=report, **parts)
+        return Model(Lexicon.of_distinct(words), vectors, report=report, **parts)
 
     def decode(self, words: Sequence[bytes]) -> list[str]:
         """A byte that cannot be decoded becomes a lone surrogate, so its word stays distinct and exports as it came."""
@@ -118,6 +125,11 @@ class VectorFile:
     def _decoded(self, words: Sequence[bytes]) -> list[str]:
         encoding = self.encoding or "utf-8"
         try:
-            return [word.decode(encoding, "surrogateescape") for word in words]
+            together = b"\0".join(words).decode(encoding, "surrogateescape").split("\0")
+            return (
+                together
+                if len(together) == len(words)
+                else [word.decode(encoding, "surrogateescape") for word in words]
+            )
         except UnicodeError:
             raise InputError(f"The words of {self.name} are not {encoding}.") from None

@@ -1,7 +1,7 @@
 """A model's words. They stay packed as bytes until they are needed as strings, so a large model opens at once."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn, Self
 
 from lexiloom.errors import InputError
@@ -35,13 +35,21 @@ class Lexicon:
 
     @classmethod
     def of(cls, words: Iterable[str]) -> Self:
-        listed = WordList(words)
+        listed = list(words)
         if strangers := [word for word in listed if not isinstance(word, str)]:
             raise InputError(f"Each word must be a str, not {strangers[0]!r}.")
-        lexicon = cls(_SEPARATOR.join([b"", *map(_encode, listed), b""]))
-        lexicon._words = listed
+        lexicon = cls.of_distinct(listed)
         if len(lexicon.positions) < len(listed):
             raise InputError(f"The word {Counter(listed).most_common(1)[0][0]!r} is given more than once.")
+        return lexicon
+
+    @classmethod
+    def of_distinct(cls, words: Sequence[str]) -> Self:
+        packed = _encode("\0".join(["", *words, ""])).replace(b"\0", _SEPARATOR)
+        if packed.count(_SEPARATOR) != len(words) + 1:  # Some word holds a NUL of its own.
+            packed = _SEPARATOR.join([b"", *map(_encode, words), b""])
+        lexicon = cls(packed)
+        lexicon._words = WordList(words)
         return lexicon
 
     def __len__(self) -> int:

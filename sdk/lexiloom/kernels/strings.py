@@ -1,0 +1,53 @@
+"""Hashing and comparing up to `RUN` code points at once.
+
+A loop over a word's characters ends at a place that the CPU cannot predict, which costs more than the work. A
+masked vector load takes the whole word with no branch, and touches nothing past its end.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+
+from lexiloom.kernels.simd import call_llvm, element_address, typed_intrinsic
+
+RUN = 16
+
+_INT = ir.IntType(32)
+_VECTOR = ir.VectorType(_INT, RUN)
+_LANE_FACTORS = [pow(0x9E3779B1, lane + 1, 2**32) for lane in range(RUN)]
+_FACTOR = 0x85EBCA6B
+
+
+def _load_run(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, count: Any) -> Any:
+    """The first `count` code points at an offset, and zeros in the other lanes."""
+    address = element_address(context, builder, array_type, array, offset, count)
+    single = builder.insert_element(ir.Constant(_VECTOR, None), builder.trunc(count, _INT), _INT(0))
+    counts = builder.shuffle_vector(single, single, ir.Constant(_VECTOR, None))
+    mask = builder.icmp_signed("<", ir.Constant(_VECTOR, list(range(RUN))), counts)
+    pointer = builder.bitcast(address, _VECTOR.as_pointer())
+    return call_llvm(
+        builder, f"llvm.masked.load.v{RUN}i32.p0", _VECTOR, pointer, _INT(4), mask, ir.Constant(_VECTOR, None)
+    )
+
+
+@typed_intrinsic
+def hash_run(_: Any, codes: Any, offset: Any, count: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        spread = builder.mul(_load_run(context, builder, codes, *arguments), ir.Constant(_VECTOR, _LANE_FACTORS))
+        mixed = builder.mul(
+            builder.xor(spread, builder.lshr(spread, ir.Constant(_VECTOR, 15))), ir.Constant(_VECTOR, _FACTOR)
+        )
+        return call_llvm(builder, f"llvm.vector.reduce.add.v{RUN}i32", _INT, mixed)
+
+    return types.uint32(codes, types.int64, types.int64), build
+
+
+@typed_intrinsic
+def runs_differ(_: Any, codes: Any, offset: Any, others: Any, other_offset: Any, count: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = _load_run(context, builder, codes, *arguments[:2], arguments[4])
+        unequal = builder.icmp_unsigned("!=", first, _load_run(context, builder, others, *arguments[2:]))
+        return call_llvm(builder, f"llvm.vector.reduce.or.v{RUN}i1", ir.IntType(1), unequal)
+
+    return types.boolean(codes, types.int64, others, types.int64, types.int64), build
