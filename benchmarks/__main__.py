@@ -18,6 +18,12 @@ BENCHMARKS = {
     "hierarchical": "word2vec:hierarchical",
     "defaults": "word2vec:defaults",
     "zh-wiki": "word2vec:chinese",
+    **{
+        f"{name}-{language}": f"methods:{name}:{language}"
+        for name in ("glove", "fasttext")
+        for language in ("en", "zh")
+    },
+    "methods": "methods:choose",
 }
 
 
@@ -32,10 +38,10 @@ def main() -> None:
         os.environ.pop(setting, None)
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     for name in names:
-        module, function = BENCHMARKS[name].split(":")
-        benchmark: Callable[[], None] = getattr(import_module(f"benchmarks.{module}"), function)
+        module, function, *arguments = BENCHMARKS[name].split(":")
+        benchmark: Callable[..., None] = getattr(import_module(f"benchmarks.{module}"), function)
         print(f"\n## {name}\n", flush=True)
-        benchmark()
+        benchmark(*arguments)
 
 
 main()

@@ -15,6 +15,10 @@ ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("LEXILOOM_DATA", ROOT.parent / "shared" / "data"))
 SCRATCH = lx.cache_folder() / "benchmarks"
 LEXILOOM = Path(sys.executable).with_name("lexiloom")
+_REPORT_PEAK = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
 
 
 def scratch(name: str) -> Path:
@@ -31,6 +35,16 @@ def unpacked(name: str) -> Path:
         with lzma.open(DATA / f"{name}.xz") as packed, lx.replacing(target) as partial, partial.open("wb") as file:
             shutil.copyfileobj(packed, file)
     return target
+
+
+def segmented_wiki() -> Path:
+    """zh_wiki cut into words, so that every tool gets the same tokens."""
+    path = scratch("zh_wiki.segmented.txt")
+    if not path.exists():
+        rows = lx.tokenizer("jieba | no_punct").words_batch(lx.read_rows(unpacked("corpora/zh_wiki.txt")))
+        with lx.open_output(path) as file:
+            file.write("".join(" ".join(row) + "\n" for row in rows).encode())
+    return path
 
 
 def lines_of(name: str) -> list[str]:
@@ -58,6 +72,13 @@ def run_process(command: Sequence[object], **environment: str) -> tuple[float, s
     if done.returncode:
         raise RuntimeError(f"{command} failed:\n{done.stderr}")
     return time.perf_counter() - started, done.stdout
+
+
+def run_measured(command: Sequence[object]) -> tuple[float, float]:
+    """The wall time of a command, and the peak memory in MB of the largest process in it."""
+    # A child's peak starts from its parent's size, so a small process stands between.
+    seconds, printed = run_process([sys.executable, "-S", "-c", _REPORT_PEAK, *command])
+    return seconds, int(printed.split()[-1]) / 1000
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

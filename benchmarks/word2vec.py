@@ -8,9 +8,8 @@ from typing import Any
 
 from gensim.models import KeyedVectors
 
-import lexiloom as lx
 from benchmarks.contenders import gensim_word2vec, our_word2vec
-from benchmarks.harness import DATA, print_table, scratch, unpacked
+from benchmarks.harness import DATA, print_table, segmented_wiki, unpacked
 
 SEEDS = range(1, 1 + int(os.environ.get("BENCHMARK_SEEDS", 3)))
 OPTIONS = {"dim": 100, "window": 5, "min_count": 5, "negative": 5, "sample": 1e-3, "lr": 0.025, "epochs": 3}
@@ -48,10 +47,7 @@ def defaults() -> None:
 
 
 def chinese() -> None:
-    segmented = scratch("zh_wiki.segmented.txt")
-    rows = lx.tokenizer("jieba | no_punct").words_batch(lx.read_rows(unpacked("corpora/zh_wiki.txt")))
-    segmented.write_text("".join(" ".join(row) + "\n" for row in rows), encoding="utf-8")
-    _compare(segmented, {"skip-gram": OPTIONS | {"mode": "skipgram"}}, CHINESE, ours={"tokenizer": "whitespace"})
+    _compare(segmented_wiki(), {"skip-gram": OPTIONS | {"mode": "skipgram"}}, CHINESE, ours={"tokenizer": "whitespace"})
 
 
 def _compare(

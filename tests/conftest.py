@@ -16,6 +16,14 @@ settings.register_profile("thorough", settings.get_profile("quick"), derandomize
 settings.load_profile("quick")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    """Tests leave no checkpoints or stored searches in the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LEXILOOM_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def topic_lines():
     """Each line draws on one topic, so a word's true neighbours are the others of its topic."""

@@ -94,7 +94,10 @@ from .tokens.tokenizer import DEFAULT_SPEC as DEFAULT_SPEC
 from .tokens.tokenizer import Tokenizer as Tokenizer
 from .tokens.tokenizer import tokenizer as tokenizer
 from .trainers import train as train
+from .vectors.cooccurrence import Cooccurrence as Cooccurrence
+from .vectors.cooccurrence import cooccurrence as cooccurrence
 from .vectors.foreign import VectorFile as VectorFile
+from .vectors.foreign import encode_words as encode_words
 from .vectors.model import Model as Model
 from .vectors.model import Ranking as Ranking
 from .vectors.query import Query as Query

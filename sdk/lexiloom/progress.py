@@ -25,6 +25,8 @@ class Progress:
     loss: float | None = None
     first_run: bool = False
     """Set for work whose result is cached, such as compiling a kernel."""
+    notice: str = ""
+    """Something that the user should be told."""
 
 
 ProgressCallback = Callable[[Progress], object]

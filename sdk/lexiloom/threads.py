@@ -22,15 +22,18 @@ def available_cores() -> int:
 
 
 def threaded_map(
-    function: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None, *, inline: bool = True
 ) -> Generator[Result, None, None]:
-    """`map` on a pool of threads. Results keep their order, and only a few items are read ahead."""
+    """`map` on a pool of threads. Results keep their order, and only a few items are read ahead.
+
+    Unless `inline`, even a single item goes to the pool, where Ctrl-C cannot interrupt it halfway.
+    """
     if threads is not None and threads < 1:
         raise OptionError(f"threads must be at least 1, not {threads}.")
     threads = threads or available_cores()
     items = iter(items)
     first = list(islice(items, 2))
-    if threads == 1 or len(first) < 2:
+    if inline and (threads == 1 or len(first) < 2):
         yield from map(function, chain(first, items))
         return
     pool = ThreadPoolExecutor(threads, thread_name_prefix="lexiloom")

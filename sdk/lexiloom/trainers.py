@@ -3,15 +3,23 @@
 from __future__ import annotations
 
 import threading
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from lexiloom.errors import OptionError
+from lexiloom.files.atomic import check_writable
 from lexiloom.files.streams import StrPath
 from lexiloom.plugins.registry import Registry, registry
+from lexiloom.plugins.specs import Trainer
 from lexiloom.progress import ProgressCallback, watch
 
 if TYPE_CHECKING:
     from lexiloom.corpus.source import CorpusInput
     from lexiloom.tokens.tokenizer import Tokenizer
+    from lexiloom.vectors.model import Model
+
+# These suit the earlier run's corpus or machine, and are chosen afresh when a model is trained further.
+_NOT_INHERITED = {"epochs", "lr", "sample", "threads", "seed"}
 
 
 def train(
@@ -22,6 +30,10 @@ def train(
     tokenizer: StrPath | Tokenizer | None = None,
     column: str | int | None = None,
     encoding: str | None = None,
+    start_from: Model | StrPath | None = None,
+    resume: bool = False,
+    checkpoint: bool = True,
+    output: StrPath | None = None,
     progress: ProgressCallback | None = None,
     cancel: threading.Event | None = None,
     plugins: Registry | None = None,
@@ -32,11 +44,46 @@ def train(
     `corpus` is a path (a file, a compressed file, a folder, or `-` for standard input), or an iterable of `Path`s,
     of texts or of token lists. `column` reads one column of CSV, JSON Lines or Parquet files. `options` are the
     trainer's own. Narrow the result for a type checker with `lx.require(result, lx.Model)`.
+
+    `start_from` trains a copy of a model further. `resume` goes on from the last checkpoint of the same call. With
+    `output`, the result is also saved, and a path that cannot take it is refused before training.
     """
     trainer = (plugins or registry()).trainer(name)
-    checked = trainer.options.parse(options, name)
+    trainer.options.parse(options, name)
+    if resume and not trainer.resumes:
+        raise OptionError(f"{name} writes no checkpoints, so it cannot resume.")
+    if start_from is not None and trainer.continues is None:
+        raise OptionError(f"{name} cannot train a model further, so it takes no start_from.")
+    if output is not None:
+        check_writable(output)
 
     from lexiloom.corpus.source import Source
+    from lexiloom.vectors.model import Model
+    from lexiloom.vectors.storage import load
 
     with watch(progress, cancel):
-        return trainer.train(Source(corpus, tokenizer, column, encoding, plugins), checked)
+        earlier = start_from if start_from is None or isinstance(start_from, Model) else load(start_from)
+        if earlier is not None:
+            options = _inherit(name, trainer, earlier, options)
+            tokenizer = earlier._own_tokenizer if tokenizer is None else tokenizer
+        source = Source(corpus, tokenizer, column, encoding, plugins)
+        source.start_from, source.resume, source.checkpoint, source.output = earlier, resume, checkpoint, output
+        result = trainer.train(source, trainer.options.parse(options, name))
+        if output is not None:
+            result.save(output)
+    for tidy in source.when_finished:
+        with suppress(OSError):
+            tidy()
+    return result
+
+
+def _inherit(name: str, trainer: Trainer, earlier: Model, options: dict[str, Any]) -> dict[str, Any]:
+    if earlier.training and earlier.training.embedder != name:
+        raise OptionError(f"start_from is a {earlier.training.embedder} model, which {name} cannot train further.")
+    theirs = {**(earlier.training.options if earlier.training else {}), "dim": earlier.dim}
+    for option in trainer.continues or ():
+        if option in options and option in theirs and options[option] not in (None, theirs[option]):
+            raise OptionError(f"{option} cannot change in further training: the model has {theirs[option]!r}.")
+    known = {field.name for field in trainer.options.fields()} - _NOT_INHERITED
+    given = {option: value for option, value in options.items() if value is not None}
+    return {option: value for option, value in theirs.items() if option in known} | given

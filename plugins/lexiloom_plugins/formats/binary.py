@@ -30,7 +30,7 @@ def read(file: lx.VectorFile) -> lx.Model:
             row = int((np.abs(vectors).max(axis=1) <= LARGEST).argmin())
             place = offset + sum(map(len, words[: row + 1])) + row * (4 * dim + 1) + 1
             raise lx.InputError(
-                f"{file.name}, byte {place:,}: the vector of {words[row].strip()!r:.40} holds NaN or a number beyond {LARGEST:g}."
+                f"{file.name}, byte {place:,}: {words[row].strip()!r:.40} has NaN or a number beyond {LARGEST:g}."
             )
         used = sum(map(len, words)) + len(words) * (4 * dim + 1)
         file.add([word.lstrip(b"\r\n") for word in words], vectors)

@@ -24,7 +24,7 @@ def write_binary(model: lx.Model, path: Path) -> None:
 
 def write_projector(model: lx.Model, path: Path) -> None:
     """The vectors go to `path`, and the words to NAME.metadata.tsv beside it."""
-    words = _words(model, "projector", re.compile(r"[\t\r\n]|\A\s*\Z"))  # The projector skips blank lines.
+    words = lx.encode_words(model, "projector", re.compile(r"[\t\r\n]|\A\s*\Z"))  # The projector skips blank lines.
     with lx.open_output(path.with_name(f"{path.stem}.metadata.tsv")) as labels:
         labels.write(b"".join(word + b"\n" for word in words))
         _write(path, b"", [b""] * len(words), lx.format_rows(model.vectors, "\t"))
@@ -35,19 +35,7 @@ def _header(model: lx.Model) -> bytes:
 
 
 def _spaced_words(model: lx.Model, format: str) -> list[bytes]:
-    return [word + b" " for word in _words(model, format, re.compile(r"[ \t\r\n]|\A\Z"))]
-
-
-def _words(model: lx.Model, format: str, unfit: re.Pattern[str]) -> list[bytes]:
-    if refused := list(filter(unfit.search, model.words)):
-        raise lx.OutputError(
-            f"The {format} format cannot hold the word {refused[0]!r:.60}, as other tools would read its white space"
-            f" as a separator; the model has {len(refused):,} such words. Save it as .loom."
-        )
-    try:
-        return [word.encode(errors="surrogateescape") for word in model.words]
-    except UnicodeEncodeError as error:
-        raise lx.OutputError(f"The word {error.object!r:.60} is not Unicode text. Save the model as .loom.") from None
+    return [word + b" " for word in lx.encode_words(model, format, re.compile(r"[ \t\r\n]|\A\Z"))]
 
 
 def _write(path: Path, header: bytes, starts: list[bytes], rows: Iterable[bytes]) -> None:

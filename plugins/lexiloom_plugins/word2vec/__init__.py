@@ -9,8 +9,7 @@ from lexiloom.training import PredictionOptions
 @lx.hookimpl
 def lexiloom_embedders() -> list[lx.EmbedderSpec]:
     summary = "Word vectors learned by predicting each word from its neighbours."
-    return [
-        lx.EmbedderSpec(
-            "word2vec", summary, trainer=lx.Trainer(lx.lazily(f"{__name__}.trainer:train"), PredictionOptions)
-        )
-    ]
+    trainer = lx.Trainer(
+        lx.lazily(f"{__name__}.trainer:train"), PredictionOptions, resumes=True, continues=("dim", "loss")
+    )
+    return [lx.EmbedderSpec("word2vec", summary, trainer)]

@@ -1,17 +1,15 @@
 """A tokenized corpus: its vocabulary in memory, and its ids in a temporary file."""
 
-import tempfile
-import threading
-import weakref
+import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import Final
 
 import msgspec
 import numpy as np
 
 from lexiloom.arrays import Floats, Ints, Longs
-from lexiloom.errors import OutputError, TrainingError
+from lexiloom.errors import TrainingError
+from lexiloom.files.scratch import ScratchArray
 from lexiloom.files.tensors import Arrays
 from lexiloom.loom import Training
 from lexiloom.plugins.options import Options
@@ -27,59 +25,64 @@ LINE_END: Final = -1
 
 _DROPPED = -2
 _BLOCK_IDS = 1 << 18
-_ID_BYTES = 4
 
 
 class Corpus:
     """A stream of int32 ids, with `LINE_END` after each line. Get one from `Source.tokenize`.
 
-    Word `i` is `words[i]` and occurs `counts[i]` times; the commonest comes first. `tokens` is the sum of the
-    counts, and `len(corpus)` also counts the line ends.
+    Word `i` is `words[i]` and occurs `counts[i]` times; the commonest comes first. `tokens` is how many words the
+    stream has, and `len(corpus)` also counts the line ends. In further training, the words and counts include the
+    earlier model's, whose word `j` is now word `earlier_rows[j]`.
     """
 
     def __init__(
-        self, batches: Iterable[TokenBatch], min_count: int, tokenizer: Tokenizer | None, report: Callable[[], Report]
+        self,
+        batches: Iterable[TokenBatch],
+        min_count: int,
+        tokenizer: Tokenizer | None,
+        report: Callable[[], Report],
+        earlier: Model | None = None,
     ) -> None:
         """The last row of each batch is a line that the next batch continues."""
         self.tokenizer = tokenizer
-        self._lock = threading.Lock()
-        self._length = 0
-        with _scratch_space():
-            self._file = tempfile.TemporaryFile(prefix="lexiloom-")  # noqa: SIM115 (it lives as long as we do)
-        weakref.finalize(self, self._file.close)
-        seen, counts = self._record(batches)
+        self._ids = ScratchArray(np.int32)
+        known = earlier.words if earlier else []
+        seen, counts = self._record(batches, known)
         counts *= np.fromiter(map(str.strip, seen), np.bool_, len(seen))
-        kept = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= min_count)]
+        wanted, overall = counts >= min_count, counts.copy()
+        if earlier:
+            wanted[: len(known)] = True
+            overall[: len(known)] += 1 if earlier.counts is None else np.maximum(earlier.counts, 1)
+        self.tokens = int(counts[wanted].sum())
         if not counts.any():
             raise TrainingError("The corpus has no words: it is empty, or the tokenizer drops everything in it.")
-        if not len(kept):
+        if not self.tokens:
             raise TrainingError(
                 f"No word occurs min_count={min_count} times; the commonest, {seen[counts.argmax()]!r:.40},"
                 f" has a count of {counts.max()}. Lower min_count, or give more text."
             )
+        kept = np.flatnonzero(wanted)[np.argsort(-overall[wanted], kind="stable")]
         self.words = [seen[number] for number in kept.tolist()]
-        self.counts: Longs = counts[kept]
-        self.tokens = int(self.counts.sum())
+        self.counts: Longs = overall[kept]
         self.report = msgspec.structs.replace(
-            report(), rare_words=int(np.count_nonzero(counts)) - len(kept), rare_tokens=int(counts.sum()) - self.tokens
+            report(), rare_words=int(np.count_nonzero(counts[~wanted])), rare_tokens=int(counts[~wanted].sum())
         )
-        self._renumber(kept, len(seen))
+        final = np.full(len(seen) + 1, _DROPPED, np.int32)
+        final[kept], final[LINE_END] = np.arange(len(kept)), LINE_END
+        self.earlier_rows: Ints = final[: len(known)]
+        self.fingerprint = self._renumber(final)
 
     def __len__(self) -> int:
-        return self._length
+        return len(self._ids)
 
     def read(self, start: int, stop: int) -> Ints:
         """Part of the stream. Any thread may call this."""
-        ids = np.empty(max(0, min(stop, self._length) - start), np.int32)
-        with self._lock:
-            self._file.seek(start * _ID_BYTES)
-            self._file.readinto(ids.data.cast("B"))
-        return ids
+        return self._ids.read(start, stop)
 
     def sentences(self) -> Iterator[Ints]:
         """The ids of each line that has any."""
         unfinished: list[Ints] = []
-        for start in range(0, self._length, _BLOCK_IDS):
+        for start in range(0, len(self), _BLOCK_IDS):
             ids = self.read(start, start + _BLOCK_IDS)
             begin = 0
             for end in np.flatnonzero(ids == LINE_END).tolist():
@@ -108,46 +111,33 @@ class Corpus:
             arrays=arrays,
         )
 
-    def _record(self, batches: Iterable[TokenBatch]) -> tuple[list[str], Longs]:
+    def _record(self, batches: Iterable[TokenBatch], known: list[str]) -> tuple[list[str], Longs]:
         """Write the tokens with numbers in order of appearance, since the counts are not known yet."""
         numbers = Interner()
-        counts = np.zeros(0, np.int64)
+
+        def number(words: list[str]) -> Ints:
+            texts = TextBatch(words)
+            return numbers.add(texts.codes, texts.spans)
+
+        counts = np.zeros(len(number(known)), np.int64)
         for batch in batches:
-            lexicon = TextBatch(batch.lexicon)
-            number_of = numbers.add(lexicon.codes, lexicon.spans)
+            number_of = number(batch.lexicon)
             if len(numbers) > len(counts):
                 counts = np.pad(counts, (0, len(numbers)))
             np.add.at(counts, number_of, np.bincount(batch.ids, minlength=len(number_of)))
-            self._length += self._write(self._length, np.insert(number_of.take(batch.ids), batch.rows[1:-1], LINE_END))
+            self._ids.write(len(self), np.insert(number_of.take(batch.ids), batch.rows[1:-1], LINE_END))
         return numbers.strings(), counts[: len(numbers)]
 
-    def _renumber(self, kept: Longs, seen: int) -> None:
-        """Rewrite the file in place with the final ids, closing the gaps that dropped words leave."""
-        final = np.full(seen + 1, _DROPPED, np.int32)
-        final[kept] = np.arange(len(kept))
-        final[LINE_END] = LINE_END
-        written = 0
-        for start in range(0, self._length, _BLOCK_IDS):
+    def _renumber(self, final: Ints) -> str:
+        """Rewrite the file in place with the final ids, closing the gaps that dropped words leave. Returns a hash."""
+        digest = hashlib.sha256("\0".join(self.words).encode(errors="surrogatepass"))
+        written, length = 0, len(self)
+        for start in range(0, length, _BLOCK_IDS):
             ids = final.take(self.read(start, start + _BLOCK_IDS))
-            written += self._write(written, ids[ids != _DROPPED])
-            advance(Progress("Numbering words", min(start + _BLOCK_IDS, self._length), self._length, "tokens"))
-        self._length = written
-        self._file.truncate(written * _ID_BYTES)
-
-    def _write(self, position: int, ids: Ints) -> int:
-        with _scratch_space():
-            self._file.seek(position * _ID_BYTES)
-            self._file.write(ids.data)
-            self._file.flush()
-        return len(ids)
-
-
-@contextmanager
-def _scratch_space() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise OutputError(
-            f"Cannot write the tokenized corpus to the temporary folder: {error.strerror}."
-            " It needs 4 bytes for each token; set TMPDIR to a folder with room."
-        ) from error
+            ids = ids[ids != _DROPPED]
+            self._ids.write(written, ids)
+            digest.update(ids.data)
+            written += len(ids)
+            advance(Progress("Numbering words", min(start + _BLOCK_IDS, length), length, "tokens"))
+        self._ids.truncate(written)
+        return digest.hexdigest()

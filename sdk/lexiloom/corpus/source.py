@@ -1,7 +1,7 @@
 """What a trainer is given: the user's corpus, whatever its form, with the tokenizer to use on it."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from lexiloom.files.streams import StrPath
 from lexiloom.plugins.registry import Registry, registry
 from lexiloom.progress import Progress, advance
 from lexiloom.report import Report
+from lexiloom.room import check_disk, check_memory
 from lexiloom.threads import threaded_map
 from lexiloom.tokens.batch import TextBatch, TokenBatch, row_offsets
 from lexiloom.tokens.chunks import CHUNK_CHARACTERS
@@ -23,6 +24,7 @@ from lexiloom.tokens.stage import Stage
 from lexiloom.tokens.syntax import Call
 from lexiloom.tokens.tokenizer import Tokenizer
 from lexiloom.tokens.tokenizer import tokenizer as make_tokenizer
+from lexiloom.vectors.model import Model
 
 CorpusInput = StrPath | Iterable[os.PathLike[str] | str | Iterable[str]]
 
@@ -36,8 +38,13 @@ _BREAKS = [regex.compile(r"(?r)(?<=\S)\s"), regex.compile(r"(?r)(?<=[。！？�
 class Source:
     """A corpus to be read once, as `tokenize` or as `texts`.
 
-    `tokenizer` is the one that the user named, if any.
+    `tokenizer` is the one that the user named, if any. The other attributes are the arguments of `lx.train`.
     """
+
+    start_from: Model | None = None
+    resume = False
+    checkpoint = True
+    output: StrPath | None = None
 
     def __init__(
         self,
@@ -49,6 +56,7 @@ class Source:
     ) -> None:
         self._plugins = plugins or registry()
         self.tokenizer = None if tokenizer is None else make_tokenizer(tokenizer, plugins=plugins)
+        self.when_finished: list[Callable[[], object]] = []
         self._reader = RowReader(column, encoding)
         self._items = _items(corpus)
         self._total_bytes: int | None = None
@@ -75,12 +83,19 @@ class Source:
             return tokens
 
         batches = threaded_map(cut, chain(first, chunks), threads)
-        return Corpus(batches, min_count, None if already_cut else tokenizer, self.report)
+        return Corpus(batches, min_count, None if already_cut else tokenizer, self.report, self.start_from)
 
     def texts(self) -> Iterator[str]:
         """The lines, for trainers that cut text their own way. A very long line comes in parts."""
         for chunk in self._chunks():
             yield from filter(None, chunk.split("\n") if isinstance(chunk, str) else map(" ".join, chunk))
+
+    def check_room(self, memory: float, saved: float = 0) -> None:
+        """Refuse a run that needs more bytes of `memory`, or whose `saved` result needs more disk, than there is."""
+        advice = "Lower dim, or raise min_count."
+        check_memory(memory, "Training", advice)
+        if self.output is not None:
+            check_disk(Path(self.output).expanduser().parent, saved, "The model", advice)
 
     def followed_by(self, name: str, options: Mapping[str, Any], files: dict[str, bytes]) -> Tokenizer:
         """The user's tokenizer, if any, and then a newly trained stage, which finds `files` among its resources."""

@@ -46,5 +46,12 @@ def write_checked(path: Path, arrays: Arrays) -> None:
         write_tensors(path, arrays, {"checksum": _checksum(arrays)})
 
 
+def keep_newest(folder: Path, count: int) -> None:
+    """Delete a cache folder's other files."""
+    with suppress(OSError):  # Another process may be doing the same.
+        for old in sorted(folder.iterdir(), key=lambda file: -file.stat().st_mtime)[count:]:
+            old.unlink()
+
+
 def _checksum(arrays: Arrays) -> str:
     return repr([(key, array.dtype.str, array.shape, zlib.crc32(array.data)) for key, array in sorted(arrays.items())])

@@ -6,6 +6,7 @@ from .random import random_below as random_below
 from .random import random_bits as random_bits
 from .simd import LANES as LANES
 from .simd import Vector as Vector
+from .simd import inverse_sqrt as inverse_sqrt
 from .simd import load as load
 from .simd import load_eight as load_eight
 from .simd import prefetch as prefetch

@@ -73,7 +73,7 @@ def _widen(context: Any, builder: Any, value: Any, source: Any, vector: _VectorT
 
 def _loader(vector: _VectorType, array: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = element_address(context, builder, array, *arguments[:2], vector.lanes)
+        address = element_address(context, builder, array, arguments[0], arguments[1], vector.lanes)
         return builder.load(builder.bitcast(address, vector.llvm.as_pointer()), align=4)
 
     return vector(array, types.int64), build
@@ -96,7 +96,7 @@ def load_bytes(_: Any, array: Any, offset: Any) -> Any:
     """The `LANES` signed bytes at an offset, as floats."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = element_address(context, builder, array, *arguments[:2], LANES)
+        address = element_address(context, builder, array, arguments[0], arguments[1], LANES)
         narrow = builder.load(builder.bitcast(address, ir.VectorType(ir.IntType(8), LANES).as_pointer()), align=1)
         return builder.sitofp(narrow, _FULL.llvm)
 
@@ -106,7 +106,7 @@ def load_bytes(_: Any, array: Any, offset: Any) -> Any:
 @typed_intrinsic
 def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = element_address(context, builder, array, *arguments[:2], vector.lanes)
+        address = element_address(context, builder, array, arguments[0], arguments[1], vector.lanes)
         builder.store(arguments[2], builder.bitcast(address, vector.llvm.as_pointer()), align=4)
 
     return types.void(array, types.int64, vector), build
@@ -117,7 +117,9 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
     """Start to bring the cache line at an offset closer. Any offset is safe."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = builder.bitcast(element_address(context, builder, array, *arguments[:2]), cgutils.voidptr_t)
+        address = builder.bitcast(
+            element_address(context, builder, array, arguments[0], arguments[1]), cgutils.voidptr_t
+        )
         for_writing, keep_close, data = _INT(int(array.mutable)), _INT(3), _INT(1)
         call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_writing, keep_close, data)
 
@@ -181,6 +183,17 @@ def truncate(_: Any, vector: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return call_llvm(builder, f"llvm.trunc.v{vector.lanes}f32", vector.llvm, arguments[0])
+
+    return vector(vector), build
+
+
+@typed_intrinsic
+def inverse_sqrt(_: Any, vector: Any) -> Any:
+    """1 / sqrt(x), by the CPU's quick estimate and a step of refinement where it has one."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        root = call_llvm(builder, f"llvm.sqrt.v{vector.lanes}f32", vector.llvm, arguments[0], fastmath=("fast",))
+        return builder.fdiv(ir.Constant(vector.llvm, 1.0), root, flags=("fast",))
 
     return vector(vector), build
 

@@ -46,7 +46,7 @@ def hash_run(_: Any, codes: Any, offset: Any, count: Any) -> Any:
 @typed_intrinsic
 def runs_differ(_: Any, codes: Any, offset: Any, others: Any, other_offset: Any, count: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = _load_run(context, builder, codes, *arguments[:2], arguments[4])
+        first = _load_run(context, builder, codes, arguments[0], arguments[1], arguments[4])
         unequal = builder.icmp_unsigned("!=", first, _load_run(context, builder, others, *arguments[2:]))
         return call_llvm(builder, f"llvm.vector.reduce.or.v{RUN}i1", ir.IntType(1), unequal)
 

@@ -19,17 +19,8 @@ SpecType = TypeVar("SpecType", bound=Spec)
 
 # A trainer's options stand beside these in `lx.train(...)` and `lexiloom train`.
 _TRAIN_ARGUMENTS = {
-    "corpus",
-    "tokenizer",
-    "column",
-    "encoding",
-    "progress",
-    "cancel",
-    "plugins",
-    "output",
-    "json",
-    "help",
-    "file",
+    *("corpus", "tokenizer", "column", "encoding", "start_from", "resume", "checkpoint", "output"),
+    *("progress", "cancel", "plugins", "json", "help", "file"),
 }
 
 

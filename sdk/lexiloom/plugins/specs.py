@@ -21,10 +21,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Trainer:
-    """`train(source, options)` learns a model or a tokenizer from a corpus."""
+    """`train(source, options)` learns a model or a tokenizer from a corpus.
+
+    It `resumes` if it uses `training.Checkpoints`. If it honours `source.start_from`, `continues` names the options
+    that must then stay as the earlier model had them.
+    """
 
     train: Callable[[Source, Any], Model | Tokenizer]
     options: type[Options] = Options
+    resumes: bool = False
+    continues: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)

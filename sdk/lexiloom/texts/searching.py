@@ -12,7 +12,7 @@ import numpy as np
 from lexiloom.arrays import Floats
 from lexiloom.corpus.files import read_rows
 from lexiloom.errors import EmptyTextError, InputError
-from lexiloom.files.cache import cache_folder, read_checked, write_checked
+from lexiloom.files.cache import cache_folder, keep_newest, read_checked, write_checked
 from lexiloom.files.streams import StrPath
 from lexiloom.progress import ProgressCallback, watch
 from lexiloom.report import Report
@@ -83,11 +83,7 @@ class TextIndex:
             return stored["vectors"]
         vectors = self._embed()
         write_checked(path, {"vectors": vectors})
-        with suppress(OSError):
-            for old in sorted(path.parent.glob("*.safetensors"), key=lambda file: -file.stat().st_mtime)[
-                _STORED_FILES:
-            ]:
-                old.unlink()
+        keep_newest(path.parent, _STORED_FILES)
         return vectors
 
 

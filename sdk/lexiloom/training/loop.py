@@ -1,74 +1,95 @@
-"""The training loop: epochs over shuffled slices of the corpus, on all cores, at a falling rate."""
+"""The training loop that every trainer runs: epochs of small pieces of work, on all cores, with checkpoints."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from contextlib import closing
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate, pairwise
+from typing import Generic, NamedTuple, TypeVar
 
-import numpy as np
-
-from lexiloom.arrays import Ints
-from lexiloom.corpus.corpus import Corpus
-from lexiloom.errors import TrainingError
+from lexiloom.errors import Cancelled, TrainingError
 from lexiloom.progress import Progress, advance
-from lexiloom.threads import available_cores, threaded_map
-from lexiloom.training.defaults import Schedule
+from lexiloom.threads import threaded_map
+from lexiloom.training.checkpoints import Checkpoints
 
-SliceTrainer = Callable[[Ints, float, float, int], tuple[float, int]]
-"""`(ids, first_rate, last_rate, seed)` to the summed logistic loss and the number of its terms."""
-
-_SLICE_WORK = 1 << 30  # Multiplications in a slice, about 20 ms: cancelling waits for no more than that.
-_SHORTEST_SLICE, _LONGEST_SLICE = 256, 50_000
-_FINAL_RATE = 0.004  # As a share of the first.
-# Guessing scores log 2, or 0.69. A run may be far worse than that for a while and recover, but not end so.
-_HOPELESS_LOSS, _FAILED_LOSS = 20.0, 0.8
+Piece = TypeVar("Piece")
 
 
-class _Slice(NamedTuple):
-    epoch: int
-    start: int
-    stop: int
-    first_rate: float
-    last_rate: float
-    seed: int
+class Outcome(NamedTuple):
+    """What one piece of work gave: a sum of `terms` losses, over `size` of the epoch's units."""
+
+    loss: float
+    terms: int
+    size: int
 
 
-def useful_threads(corpus: Corpus, threads: int | None) -> int:
-    """At most `threads`, or one for each core, and few enough that each has several slices in an epoch."""
-    return max(1, min(threads or available_cores(), len(corpus) // _LONGEST_SLICE))
+@dataclass(frozen=True)
+class Job(Generic[Piece]):
+    """`plan(epoch)` gives rounds of pieces. A round's pieces run side by side, and it ends before the next starts.
+
+    A piece should take a few hundredths of a second, since stopping waits for it. It must depend only on the plan
+    and on the arrays in the checkpoint.
+    """
+
+    plan: Callable[[int], Sequence[Sequence[Piece]]]
+    work: Callable[[Piece], Outcome]
+    epochs: int
+    lr: float
+    epoch_size: int
+    unit: str
+    hopeless_loss: float
+    """A piece with a higher mean loss than this has diverged."""
+    failed_loss: float
+    """So has a run whose last epoch ends above this."""
 
 
-def run_epochs(
-    corpus: Corpus, train: SliceTrainer, schedule: Schedule, *, seed: int, threads: int, token_work: int
-) -> list[float]:
-    """Returns each epoch's mean loss. `token_work` is about how many multiplications a token takes."""
+def run_epochs(job: Job[Piece], threads: int | None, checkpoints: Checkpoints) -> list[float]:
+    """Train, from the checkpoint if the user asked to resume. Returns each epoch's mean loss."""
+    # A row for each finished epoch, and one for each finished piece of the epoch under way.
+    saved = checkpoints.restore()
+    epochs, pieces = ([Outcome(*row) for row in saved.get(name, [])] for name in ("epochs", "pieces"))
+    finished = dict(enumerate(pieces))
 
-    def run(part: _Slice) -> tuple[_Slice, float, int]:
-        return part, *train(corpus.read(part.start, part.stop), part.first_rate, part.last_rate, part.seed)
+    def position() -> dict[str, list[Outcome]]:
+        return {"epochs": epochs, "pieces": [finished[number] for number in range(len(finished))]}
 
-    size = max(
-        min(_SLICE_WORK // token_work, max(len(corpus) // 32, _LONGEST_SLICE // 8), _LONGEST_SLICE), _SHORTEST_SLICE
-    )
-    epochs, lr = schedule.epochs, schedule.lr
-    losses, terms = np.zeros(epochs), np.zeros(epochs, np.int64)
-    done = 0
-    with closing(threaded_map(run, _slices(len(corpus), size, schedule, seed), threads)) as results:
-        for part, loss, count in results:
-            if not loss <= _HOPELESS_LOSS * count:
-                raise diverged(lr)
-            losses[part.epoch] += loss
-            terms[part.epoch] += count
-            done += part.stop - part.start
-            mean = float(losses[part.epoch] / terms[part.epoch]) if terms[part.epoch] else None
-            advance(Progress("Training", done * corpus.tokens // len(corpus), epochs * corpus.tokens, "words", mean))
-    if not terms.any():
+    def run(plan: list[Piece], number: int) -> Outcome:
+        # The worker notes this itself, so that Ctrl-C cannot fall between a piece and its record. The pool starts
+        # pieces in order and finishes all that it starts, so the record has no gaps whenever the pool is at rest.
+        finished[number] = outcome = job.work(plan[number])
+        return outcome
+
+    try:
+        while len(epochs) < job.epochs:
+            rounds = job.plan(len(epochs))
+            plan = [piece for some in rounds for piece in some]
+            for _, end in pairwise([0, *accumulate(map(len, rounds))]):
+                while len(finished) < end:
+                    so_far = _total(list(finished.values()))
+                    with closing(
+                        threaded_map(partial(run, plan), range(len(finished), end), threads, inline=False)
+                    ) as outcomes:
+                        for outcome in outcomes:
+                            if not outcome.loss <= job.hopeless_loss * outcome.terms:
+                                raise diverged(job.lr)
+                            so_far = _total([so_far, outcome])
+                            if due := checkpoints.is_due(_report(job, len(epochs), so_far)):
+                                break
+                    if due:
+                        checkpoints.save(position())
+            epochs, finished = [*epochs, _total(position()["pieces"])], {}
+    except (KeyboardInterrupt, Cancelled):
+        checkpoints.save_if_quick(position())
+        raise
+    if not any(epoch.terms for epoch in epochs):
         raise TrainingError(
             "No two words stand together on a line, so there is nothing to learn. Check that the tokenizer splits"
             " this text into words; for very little text, lower min_count and set sample=0."
         )
-    means: list[float] = (losses / np.maximum(terms, 1)).tolist()
-    if means[-1] > _FAILED_LOSS:
-        raise diverged(lr)
-    return means
+    losses = [epoch.loss / max(epoch.terms, 1) for epoch in epochs]
+    if not losses[-1] <= job.failed_loss:
+        raise diverged(job.lr)
+    return losses
 
 
 def diverged(lr: float) -> TrainingError:
@@ -77,15 +98,12 @@ def diverged(lr: float) -> TrainingError:
     )
 
 
-def _slices(length: int, size: int, schedule: Schedule, seed: int) -> Iterator[_Slice]:
-    def rate(done: int) -> float:
-        return schedule.lr * (1 - (1 - _FINAL_RATE) * (done / (schedule.epochs * length)) ** schedule.decay_power)
+def _report(job: Job[Piece], epoch: int, so_far: Outcome) -> float:
+    """Returns the share of the run that is done."""
+    done, total = epoch * job.epoch_size + so_far.size, job.epochs * job.epoch_size
+    advance(Progress("Training", done, total, job.unit, so_far.loss / so_far.terms if so_far.terms else None))
+    return done / max(total, 1)
 
-    done = 0
-    for epoch in range(schedule.epochs):
-        random = np.random.default_rng([seed, epoch])
-        # The cuts move from epoch to epoch, so that no pair of words is always parted by one.
-        for origin in random.permutation(np.arange(-random.integers(size), length, size)).tolist():
-            start, stop = max(origin, 0), min(origin + size, length)
-            yield _Slice(epoch, start, stop, rate(done), rate(done + stop - start), int(random.integers(2**63)))
-            done += stop - start
+
+def _total(outcomes: list[Outcome]) -> Outcome:
+    return Outcome(*map(sum, zip(Outcome(0.0, 0, 0), *outcomes, strict=True)))

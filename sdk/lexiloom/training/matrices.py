@@ -4,14 +4,19 @@ import numpy as np
 
 from lexiloom.arrays import Floats
 from lexiloom.kernels.jit import helper
-from lexiloom.kernels.simd import LANES, load, prefetch, steps, store
+from lexiloom.kernels.simd import prefetch, steps
 
 LINE = 16
 """The floats in a cache line. Rows are padded with zeros to whole lines, and start on one."""
+_ROWS_TO_MOVE = 1024
+
+
+def row_width(dim: int) -> int:
+    return -(-dim // LINE) * LINE
 
 
 def zero_matrix(rows: int, dim: int) -> Floats:
-    width = -(-dim // LINE) * LINE
+    width = row_width(dim)
     buffer = np.zeros(rows * width + LINE, np.float32)
     start = -buffer.ctypes.data // buffer.itemsize % LINE
     return buffer[start : start + rows * width].reshape(rows, width)
@@ -27,24 +32,17 @@ def random_matrix(rows: int, dim: int, seed: int) -> Floats:
     return matrix
 
 
+def without_padding(matrix: Floats, dim: int) -> Floats:
+    """The matrix, read-only, with its rows moved together in place, which spares a copy. The original is spoilt."""
+    dense = matrix.reshape(-1)[: len(matrix) * dim].reshape(-1, dim)
+    for start in range(0, len(matrix), _ROWS_TO_MOVE):
+        dense[start : start + _ROWS_TO_MOVE] = matrix[start : start + _ROWS_TO_MOVE, :dim]
+    dense.flags.writeable = False
+    return dense
+
+
 @helper
 def prefetch_row(matrix: Floats, row: int) -> None:
     width = matrix.shape[1]
     for d in steps(0, width, LINE):
         prefetch(matrix, row * width + d)
-
-
-@helper
-def copy_row(target: Floats, target_row: int, source: Floats, source_row: int) -> None:
-    width = target.shape[1]
-    for d in steps(0, width, LANES):
-        store(target, target_row * width + d, load(source, source_row * width + d))
-
-
-@helper
-def add_change(target: Floats, target_row: int, source: Floats, after: int, before: int) -> None:
-    """target[target_row] += source[after] - source[before]"""
-    width = target.shape[1]
-    for d in steps(0, width, LANES):
-        change = load(source, after * width + d) - load(source, before * width + d)
-        store(target, target_row * width + d, load(target, target_row * width + d) + change)

@@ -4,10 +4,12 @@ from typing import Annotated, Literal
 
 from lexiloom.plugins.options import Options, option
 
+Window = Annotated[int, option("How many words on each side count as context.", ge=1, le=1000)]
+
 
 class VectorOptions(Options, frozen=True):
     dim: Annotated[int, option("The length of each vector.", ge=1, le=4096)] = 100
-    window: Annotated[int, option("How many words on each side count as context.", ge=1, le=1000)] = 5
+    window: Window = 5
     min_count: Annotated[int, option("Leave out words seen fewer times than this.", ge=1)] = 5
     epochs: Annotated[
         int | None, option("Passes over the corpus. By default, more for a smaller corpus.", ge=1, le=100_000)

@@ -4,6 +4,7 @@ Both predict each word from the words around it: skip-gram from each of them in 
 """
 
 import threading
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,12 +13,23 @@ from lexiloom.corpus.corpus import LINE_END
 from lexiloom.kernels.jit import helper, int64, kernel
 from lexiloom.kernels.random import next_state, random_below, random_bits
 from lexiloom.kernels.simd import LANES, load, splat, steps, store, total
-from lexiloom.training.matrices import add_change, copy_row, prefetch_row, zero_matrix
+from lexiloom.training.matrices import prefetch_row, zero_matrix
 from lexiloom.training.step import STRIDE, logistic_step
 from lexiloom.training.targets import Targets, choose_targets, draw_noise, prefetch_path
 
 MAX_INPUTS = 10
 """The most words of a window in one step. More would add up to a step on the outputs that is too long to be stable."""
+
+
+class Parts(NamedTuple):
+    """Word `i` is made of the input rows `rows[offsets[i]:offsets[i + 1]]`."""
+
+    offsets: Longs
+    rows: Ints
+
+
+WHOLE_WORDS = Parts(np.zeros(0, np.int64), np.zeros(0, np.int32))
+"""Each word is the one row of its own number."""
 
 
 def keep_thresholds(counts: Longs, sample: float) -> Codes:
@@ -36,9 +48,17 @@ class WindowTrainer:
     """
 
     def __init__(
-        self, inputs: Floats, targets: Targets, keep: Codes, window: int, cbow: bool, threads: int = 1
+        self,
+        inputs: Floats,
+        targets: Targets,
+        keep: Codes,
+        window: int,
+        cbow: bool,
+        threads: int = 1,
+        parts: Parts = WHOLE_WORDS,
     ) -> None:
         self._inputs = inputs
+        self._parts = parts
         self._targets = targets if threads > 1 else targets._replace(busy=0)
         self._settings = keep, window, cbow, targets.places
         self._threads = threads
@@ -53,7 +73,9 @@ class WindowTrainer:
     def token_work(self) -> int:
         """About how many multiplications a token takes."""
         _, window, cbow, places = self._settings
-        return int(self._inputs.shape[1]) * (2 * window + 3 * places * (1 if cbow else window + 1))
+        return int(self._inputs.shape[1]) * (
+            2 * window + 8 * len(self._parts.rows) // len(self.outputs) + 3 * places * (1 if cbow else window + 1)
+        )
 
     def __call__(self, ids: Ints, first_rate: float, last_rate: float, seed: int) -> tuple[float, int]:
         """Returns the summed loss, and the number of questions that it is summed over."""
@@ -66,6 +88,7 @@ class WindowTrainer:
         try:
             return train_windows(
                 self._inputs,
+                self._parts,
                 self._outputs,
                 own,
                 self._targets,
@@ -85,6 +108,7 @@ class WindowTrainer:
 @kernel
 def train_windows(
     inputs: Floats,
+    parts: Parts,
     outputs: Floats,
     own: int,
     targets: Targets,
@@ -100,9 +124,9 @@ def train_windows(
 ) -> tuple[float, int]:
     """One pass over `ids`, which it overwrites.
 
-    A word's input row is copied when it enters the window, and its change is added back when it leaves. That
-    keeps the window in this core's cache, where other threads cannot take it away. `copies` holds a ring of those
-    rows, the same again as they were on entry, and then CBOW's mean after and before a step.
+    A word's vector is made when it enters the window, and its change goes back to its input rows when it leaves.
+    That keeps the window in this core's cache, where other threads cannot take it away. `copies` holds a ring of
+    those vectors, the same again as they were on entry, and then CBOW's mean after and before a step.
     """
     ring = (len(copies) - 2) // 2
     mean = 2 * ring
@@ -120,12 +144,13 @@ def train_windows(
     for centre in range(-window - 1, count + window + 1):
         leaving, entering = centre - window - 1, centre + window
         if leaving >= 0 and ids[leaving] != LINE_END:
-            add_change(inputs, int64(ids[leaving]), copies, leaving & ring - 1, ring + (leaving & ring - 1))
+            _leave(inputs, parts, int64(ids[leaving]), copies, leaving & ring - 1, ring)
         if 0 <= entering < count and ids[entering] != LINE_END:
-            copy_row(copies, entering & ring - 1, inputs, int64(ids[entering]))
-            copy_row(copies, ring + (entering & ring - 1), copies, entering & ring - 1)
+            _enter(inputs, parts, int64(ids[entering]), copies, entering & ring - 1, ring)
         if entering + 2 < count and ids[entering + 2] != LINE_END:
-            prefetch_row(inputs, int64(ids[entering + 2]))
+            first, past = _part_range(parts, int64(ids[entering + 2]))
+            for part in steps(first, past, 1):
+                prefetch_row(inputs, _part_row(parts, part))
             prefetch_path(targets, int64(ids[entering + 2]))
         start, end, asked = (centre & 1) * places, next_end, next_asked
         if 0 <= centre + 1 < count and ids[centre + 1] != LINE_END:
@@ -152,6 +177,42 @@ def train_windows(
             _spread(copies, context, size, mean)
         questions += asked * predictors
     return loss, questions
+
+
+@helper
+def _part_range(parts: Parts, word: int) -> tuple[int, int]:
+    return (parts.offsets[word], parts.offsets[word + 1]) if len(parts.rows) else (word, word + 1)
+
+
+@helper
+def _part_row(parts: Parts, part: int) -> int:
+    return int64(parts.rows[np.uint64(part)]) if len(parts.rows) else part
+
+
+@helper
+def _enter(inputs: Floats, parts: Parts, word: int, copies: Floats, slot: int, ring: int) -> None:
+    """A word's vector is the mean of its parts' rows."""
+    width = copies.shape[1]
+    first, past = _part_range(parts, word)
+    scale = 1 / (past - first)
+    for d in steps(0, width, LANES):
+        summed = splat(0)
+        for part in steps(first, past, 1):
+            summed += load(inputs, _part_row(parts, part) * width + d)
+        store(copies, slot * width + d, summed * scale)
+        store(copies, (ring + slot) * width + d, summed * scale)
+
+
+@helper
+def _leave(inputs: Floats, parts: Parts, word: int, copies: Floats, slot: int, ring: int) -> None:
+    """Each part takes the whole of the word's change, so that their mean does too."""
+    width = copies.shape[1]
+    first, past = _part_range(parts, word)
+    for part in steps(first, past, 1):
+        at = _part_row(parts, part) * width
+        for d in steps(0, width, LANES):
+            change = load(copies, slot * width + d) - load(copies, (ring + slot) * width + d)
+            store(inputs, at + d, load(inputs, at + d) + change)
 
 
 @helper

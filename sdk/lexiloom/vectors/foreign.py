@@ -1,12 +1,14 @@
-"""What a format plugin is given to read, and the rules that all such files share: the limit, repeats and encodings."""
+"""The rules that all other tools' vector files share: the limit, repeated words and encodings."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from lexiloom.arrays import Floats
-from lexiloom.errors import InputError
+from lexiloom.arrays import Bytes, Floats
+from lexiloom.errors import InputError, OutputError
+from lexiloom.files.scratch import ScratchArray
 from lexiloom.files.streams import InputFile
 from lexiloom.files.text import check_encoding, decode
 from lexiloom.progress import Progress, advance
@@ -55,6 +57,15 @@ class VectorFile:
             advance(Progress("Loading", min(self._file.position(), (size or 1) - 1), size, "bytes"))
             block = self._file.stream.read(_BLOCK_BYTES)
 
+    def mapped(self) -> Bytes:
+        """All the file's bytes, mapped; a change to them stays private. A compressed file is unpacked first."""
+        if self.path:
+            return np.asarray(np.memmap(self.path, np.uint8, "c"))
+        unpacked = ScratchArray(np.uint8)
+        for block in self.blocks():
+            unpacked.write(len(unpacked), np.frombuffer(block, np.uint8))
+        return np.asarray(unpacked.mapped())
+
     def reserve(self, rows: int, dim: int) -> None:
         """Allocate at once, which is quicker than growing. Only for rows that the file is large enough to hold."""
         self._vectors = np.empty((rows, dim), np.float32)
@@ -98,7 +109,7 @@ class VectorFile:
 
     def finish(self, words: Sequence[str], vectors: Any, repeated_words: int = 0, **parts: Any) -> Model:
         """For a reader that builds its own arrays, of distinct words. `parts` are further arguments of `Model`."""
-        if not self.wanted:
+        if self.limit == len(words) + repeated_words:
             self.notes.append(f"Read only the first {self.limit:,} words.")
         advance(Progress("Loading", 1, 1, "bytes"))
         report = Report(encodings={self.encoding or "utf-8": 1}, repeated_words=repeated_words, notes=tuple(self.notes))
@@ -133,3 +144,16 @@ class VectorFile:
             )
         except UnicodeError:
             raise InputError(f"The words of {self.name} are not {encoding}.") from None
+
+
+def encode_words(model: Model, format: str, unfit: re.Pattern[str], encoding: str = "utf-8") -> list[bytes]:
+    """The words for a writer. One in which `unfit` is found is refused, before anything has been written."""
+    if refused := list(filter(unfit.search, model.words)):
+        raise OutputError(
+            f"The {format} format cannot hold the word {refused[0]!r:.60}, as other tools would find a separator in"
+            f" it; the model has {len(refused):,} such words. Save it as .loom."
+        )
+    try:
+        return [word.encode(encoding, "surrogateescape") for word in model.words]
+    except UnicodeEncodeError as error:
+        raise OutputError(f"The word {error.object!r:.60} is not Unicode text. Save the model as .loom.") from None

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 from typing import Any, NoReturn, Self
 
 from lexiloom.errors import InputError
@@ -78,6 +79,12 @@ class Lexicon:
         self._scans += 1
         offset = self.packed.find(_SEPARATOR + _encode(word) + _SEPARATOR)
         return None if offset < 0 else self.packed.count(_SEPARATOR, 0, offset)
+
+    def find_all(self, words: Sequence[str]) -> Iterable[int]:
+        """Each word's position, or -1."""
+        if len(words) > _SCANS_BEFORE_INDEXING:
+            return map(self.positions.get, words, repeat(-1))
+        return (-1 if position is None else position for position in map(self.find, words))
 
     def first(self, count: int) -> "Lexicon":
         return Lexicon(self.packed[: len(self.packed) - len(self.packed.split(_SEPARATOR, count + 1)[-1])])

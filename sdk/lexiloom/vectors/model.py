@@ -6,7 +6,6 @@ import hashlib
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from itertools import repeat
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -168,16 +167,15 @@ class Model(WordTable):
     def _token_vectors(self, tokens: list[str], sif: bool) -> TokenVectors:
         from lexiloom.vectors.pooling import TokenVectors, sif_weights
 
-        row_of = self._lexicon.positions.get
-        rows = np.fromiter(map(row_of, tokens, repeat(-1)), np.int32, len(tokens))
-        missing = np.flatnonzero(rows < 0)
+        rows = self.rows_of(tokens)
         if self._own_tokenizer is None:
-            rows[missing] = [row_of(tokens[index].lower(), -1) for index in missing.tolist()]
+            missing = np.flatnonzero(rows < 0)
+            rows[missing] = self.rows_of([tokens[index].lower() for index in missing.tolist()])
         weights = sif_weights(rows, self.counts, len(self)) if sif else np.ones(len(rows), np.float32)
         matrix = None
         if subwords := find(self, Subwords):
-            words = [token if row < 0 else self.words[row] for token, row in zip(tokens, rows.tolist(), strict=True)]
-            matrix, known = subwords.compose([word if word.strip() else "" for word in words])
+            spelt = [token if row < 0 else self.words[row] for token, row in zip(tokens, rows.tolist(), strict=True)]
+            matrix, known = subwords.compose([word if word.strip() else "" for word in spelt])
             matrix.flags.writeable = False
             rows = np.where(known, np.arange(len(rows)), -1).astype(np.int32)
         if unknown := self.tokenizer.unknown_token:

@@ -1,6 +1,6 @@
 """What a model holds, and how a word is found in it."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol, runtime_checkable
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lexiloom.arrays import Bools, Floats, Longs
+from lexiloom.arrays import Bools, Floats, Ints, Longs
 from lexiloom.errors import InputError, PluginError, UnknownWordError
 from lexiloom.files.streams import StrPath
 from lexiloom.loom import Training
@@ -149,6 +149,10 @@ class WordTable:
         if row is None:
             raise UnknownWordError(word, lambda: self._explain(word))
         return row
+
+    def rows_of(self, words: Sequence[str]) -> Ints:
+        """The row of each word exactly as it is written, or -1."""
+        return np.fromiter(self._lexicon.find_all(words), np.int32, len(words))
 
     def describe_oddities(self) -> list[str]:
         """What is unusual about the words and vectors. This reads all of them."""

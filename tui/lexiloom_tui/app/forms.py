@@ -61,11 +61,11 @@ class OptionsForm(Vertical):
 
 def _control(field: lx.OptionField) -> Input | Checkbox | Select[Any]:
     name = f"option-{field.name}"
-    if field.choices and not field.many:
-        choices = dict.fromkeys([*([] if field.required else [field.default]), *field.choices])
+    if not field.many and (field.choices or (field.type is bool and field.default is None)):
+        choices = dict.fromkeys([*([] if field.required else [field.default]), *(field.choices or (True, False))])
         labelled = [(plain("auto" if choice is None else str(choice)), choice) for choice in choices]
         return Select(labelled, allow_blank=False, compact=True, id=name)
-    if field.type is bool and not field.many and field.default is not None:
+    if field.type is bool and not field.many:
         return Checkbox(value=field.default, compact=True, id=name)
     hint = "required" if field.required else "auto" if field.default is None else str(field.default)
     return Input(placeholder="a, b, …" if field.many else hint, compact=True, id=name)

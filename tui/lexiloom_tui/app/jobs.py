@@ -39,7 +39,7 @@ class Job:
 
         def report(event: lx.Progress) -> None:
             nonlocal last_update
-            if event.first_run or time.monotonic() - last_update > _SECONDS_BETWEEN_UPDATES:
+            if event.first_run or event.notice or time.monotonic() - last_update > _SECONDS_BETWEEN_UPDATES:
                 last_update = time.monotonic()
                 self._owner.call_later(deliver, self._progress, event, False)
 

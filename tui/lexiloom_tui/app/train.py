@@ -17,6 +17,7 @@ from lexiloom_tui.app.dialogs import PathDialog
 from lexiloom_tui.app.forms import OptionsForm
 from lexiloom_tui.app.jobs import Job
 from lexiloom_tui.app.status import Status
+from lexiloom_tui.display import visible
 from lexiloom_tui.inputs import column_choice, corpus_paths
 from lexiloom_tui.meter import Meter
 
@@ -110,6 +111,8 @@ class TrainTab(VerticalScroll, can_focus=False):
             self._settle("Stopped.")
 
     def _progress(self, event: lx.Progress) -> None:
+        if event.notice:
+            self.notify(visible(event.notice), severity="warning", markup=False)
         if self._meter is None or self._meter.stage != event.stage:
             self._meter = Meter(event)
         self._status.say(f"{event.stage}  {self._meter.describe(event)}")

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import lexiloom as lx
-from lexiloom_tui.cli import catalog, launch, queries, scoring, texts, tokens, training
+from lexiloom_tui.cli import abilities, catalog, launch, queries, scoring, texts, tokens, training
 from lexiloom_tui.cli.output import notice
 from lexiloom_tui.cli.progress import progress_bars
 
@@ -27,6 +27,8 @@ def build() -> typer.Typer:
         queries.analogy,
         queries.similarity,
         queries.odd,
+        abilities.parts,
+        abilities.cooccur,
         texts.embed,
         texts.search,
         texts.plot,

@@ -1,7 +1,7 @@
 """Arguments that several commands share, and flags made from a plugin's options."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Annotated, Any, Literal
 
 import typer
@@ -33,7 +33,7 @@ TokenizerSpec = Annotated[
 ]
 
 
-def with_flags(command: Command, options: type[lx.Options], name: str) -> Command:
+def with_flags(command: Command, options: type[lx.Options], name: str, without: Collection[str] = ()) -> Command:
     """`command(..., **options)`, with a flag for each option. It receives those that were given, already checked."""
     fields = {field.name: field for field in options.fields()}
 
@@ -43,7 +43,11 @@ def with_flags(command: Command, options: type[lx.Options], name: str) -> Comman
         checked = options.parse(given, name, typed=False).to_dict()
         command(**arguments, **{key: checked[key] for key in given})
 
-    own = [item for item in inspect.signature(command).parameters.values() if item.kind is not item.VAR_KEYWORD]
+    own = [
+        item
+        for item in inspect.signature(command).parameters.values()
+        if item.kind is not item.VAR_KEYWORD and item.name not in without
+    ]
     return _presented(run, command, [*own, *map(_flag, fields.values())])
 
 

@@ -31,6 +31,8 @@ class _Bars:
             if event.first_run and not self._announced:
                 self._announced = True
                 notice("First run: compiling for this CPU takes a few seconds. Later runs start at once.")
+            if event.notice:
+                notice(event.notice, "yellow")
             if errors().is_terminal:
                 self._draw(event)
 

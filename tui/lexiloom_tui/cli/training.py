@@ -18,7 +18,9 @@ _OTHER_FORMATS = {".json", ".model", ".txt", ".vec", ".bin", ".tsv", ".gz", ".xz
 def commands() -> typer.Typer:
     group = typer.Typer(help="Train vectors or a tokenizer on a corpus.", no_args_is_help=True, rich_markup_mode=None)
     for name, spec in lx.registry().trainers().items():
-        group.command(name, help=spec.summary)(with_flags(_command(spec), lx.registry().trainer(name).options, name))
+        trainer = lx.registry().trainer(name)
+        unused = ["resume", "checkpoint"] * (not trainer.resumes) + ["start_from"] * (trainer.continues is None)
+        group.command(name, help=spec.summary)(with_flags(_command(spec), trainer.options, name, without=unused))
     return group
 
 
@@ -32,6 +34,13 @@ def _command(spec: lx.Spec) -> Command:
         tokenizer: TokenizerSpec = None,
         column: Column = None,
         encoding: Encoding = None,
+        start_from: Annotated[
+            str | None, typer.Option(metavar="MODEL", help="Train a copy of this model further.")
+        ] = None,
+        resume: Annotated[
+            bool, typer.Option("--resume", help="Go on from the last checkpoint of this command.")
+        ] = False,
+        checkpoint: Annotated[bool, typer.Option(help="Write checkpoints to the cache during a long run.")] = True,
         json: AsJson = False,
         **options: Any,
     ) -> None:
@@ -48,9 +57,12 @@ def _command(spec: lx.Spec) -> Command:
             tokenizer=tokenizer,
             column=column_choice(column),
             encoding=encoding,
+            start_from=start_from,
+            resume=resume,
+            checkpoint=checkpoint,
+            output=output,
             **options,
         )
-        result.save(output)
         seconds = round(time.monotonic() - started, 2)
         is_model = isinstance(result, lx.Model)
         if json:

@@ -1,0 +1,58 @@
+"""fastText is prediction in which a word's input is the mean of its own row and of its n-grams' rows."""
+
+import numpy as np
+
+import lexiloom as lx
+from lexiloom import training
+from lexiloom_plugins.fasttext import FastTextOptions
+from lexiloom_plugins.fasttext.hashing import hash_words
+from lexiloom_plugins.fasttext.ngrams import Ngrams, Tables, positions_in
+
+# Most Chinese words have two characters, so n-grams of three or more could never be shared through one of them.
+_LENGTHS, _CHINESE_LENGTHS = (3, 6), (1, 2)
+_CHINESE_SHARE = 0.2  # Of the tokens, from which a corpus counts as Chinese.
+
+
+def train(source: lx.Source, options: FastTextOptions) -> lx.Model:
+    earlier = source.start_from and lx.require(source.start_from, Ngrams).tables
+    corpus = source.tokenize(options.min_count, options.threads)
+    size, dim = len(corpus.words), options.dim
+    min_n, max_n = _lengths(corpus, options)
+    source.check_room(memory=40 * (max_n - min_n + 1) * sum(map(len, corpus.words)))
+    offsets, hashes = hash_words(corpus.words, min_n, max_n)
+    buckets = hashes % np.uint32(options.buckets)
+    kept = np.zeros(0, np.uint32)
+    if earlier:  # All of Facebook's buckets stay, so that its vectors for unknown words stay as they were.
+        kept = np.arange(earlier.buckets, dtype=np.uint32) if earlier.used is None else earlier.used
+    used = _distinct(np.concatenate([buckets, kept]))
+
+    prediction = training.Prediction(source, corpus, options.replace(min_n=min_n, max_n=max_n), extra_rows=len(used))
+    if earlier:
+        prediction.inputs[size:] = 0  # A new bucket was a row of zeros until now.
+        prediction.inputs[corpus.earlier_rows, :dim] = earlier.word_rows[: len(corpus.earlier_rows)]
+        prediction.inputs[size + positions_in(used, kept), :dim] = earlier.ngram_rows
+    rows = np.insert(size + positions_in(used, buckets), offsets[:-1], np.arange(size)).astype(np.int32)
+    learned = prediction.run("fasttext", training.Parts(offsets + np.arange(size + 1), rows))
+
+    arrays = {"word_rows": learned.inputs[:size], "ngram_rows": learned.inputs[size:], "used": used}
+    arrays["context"] = learned.outputs
+    if not earlier or earlier.hashes is not None:  # Facebook's files do not say which n-grams were trained.
+        arrays["hashes"] = _distinct(hashes)
+    vectors, _ = Tables.of(arrays, learned.options.to_dict()).compose(corpus.words, np.arange(size, dtype=np.int32))
+    return corpus.model(vectors, "fasttext", learned.options, learned.losses, arrays)
+
+
+def _lengths(corpus: lx.Corpus, options: FastTextOptions) -> tuple[int, int]:
+    words = lx.TextBatch(corpus.words)
+    han_so_far = lx.row_offsets((lx.character_classes().take(words.codes) & lx.Char.HAN != 0).view(np.uint8))
+    has_han = han_so_far[words.spans[:, 1]] > han_so_far[words.spans[:, 0]]
+    shortest, longest = (
+        _CHINESE_LENGTHS if corpus.counts[has_han].sum() >= _CHINESE_SHARE * corpus.counts.sum() else _LENGTHS
+    )
+    min_n = options.min_n or min(shortest, options.max_n or shortest)
+    return min_n, options.max_n or max(longest, min_n)
+
+
+def _distinct(values: lx.Codes) -> lx.Codes:
+    ascending = np.sort(values)
+    return np.compress(np.diff(ascending, prepend=-1) != 0, ascending)

@@ -1,0 +1,35 @@
+"""Refusing, before the work starts, what the machine has no room for."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from lexiloom.errors import OptionError
+
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def check_memory(needed: float, what: str, advice: str) -> None:
+    import psutil
+
+    memory = psutil.virtual_memory().total
+    with suppress(OSError, ValueError):  # The file is absent outside a container, and says "max" for no limit.
+        memory = min(memory, int(_CONTAINER_LIMIT.read_text()))
+    if needed > memory:
+        raise OptionError(
+            f"{what} would need about {_size(needed)} of memory, and this machine has {_size(memory)}. {advice}"
+        )
+
+
+def check_disk(path: Path, needed: float, what: str, advice: str) -> None:
+    """For a file or folder that need not exist yet."""
+    place = next(place for place in [path.absolute(), *path.absolute().parents] if place.exists())
+    free = shutil.disk_usage(place).free
+    if needed > free:
+        raise OptionError(
+            f"{what} would need about {_size(needed)} of disk in {place}, which has {_size(free)} free. {advice}"
+        )
+
+
+def _size(count: float) -> str:
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.1f} MB"
