@@ -16,7 +16,7 @@ from lexiloom.training import checkpoints
 from tests.support import TOPICS, run_cli, shared
 
 TRAINERS = ["word2vec", "glove", "fasttext"]
-FRUIT = ["apple pear plum apple plum pear"] * 300 + ["cat"] * 3
+FRUIT = [" ".join(line) for line in np.random.default_rng(0).choice(["apple", "pear", "plum"], (300, 6))] + ["cat"] * 3
 
 
 @pytest.fixture(autouse=True)
