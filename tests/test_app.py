@@ -4,9 +4,11 @@ import inspect
 import time
 
 import numpy as np
+import pytest
 
 import lexiloom as lx
 from lexiloom_tui.app import Workbench
+from lexiloom_tui.app.explore import ExploreTab
 from tests.support import TOPICS
 
 
@@ -69,6 +71,24 @@ async def test_words_that_look_like_markup_are_shown_as_they_are():
     model = lx.Model(["[CLS]", "[unused1]", "[/s]", ":smile:", "\x1b[2J"], np.eye(5) + 1)
     async with Workbench([("[b]name", model)], "[CLS]").run_test(size=(80, 24), notifications=True) as pilot:
         await shows(pilot, "[b]name", "Nearest to [CLS]", "[unused1]", "[/s]", ":smile:", "\\x1b[2J")
+        await pilot.press("down", "down", "down", "down", "enter")
+        await shows(pilot, "Nearest to \\x1b[2J")
+        assert "\x1b" not in screen_text(pilot.app)
+
+
+@pytest.mark.parametrize(("trainer", "option"), [("glove", "x_max"), ("fasttext", "buckets")])
+@in_event_loop
+async def test_each_trainer_has_a_form(trainer, option, topic_file):
+    async with Workbench().run_test(size=(80, 24)) as pilot:
+        await pilot.press("f3")
+        await fill(pilot, "#trainer", trainer)
+        await shows(pilot, option)
+        await fill(pilot, f"#option-{option}", "50")
+        await fill(pilot, "#corpus", str(topic_file))
+        await pilot.press("enter")
+        await shows(pilot, "Nearest to")
+        training = pilot.app.query_one(ExploreTab).current.model.training
+        assert (training.embedder, training.options[option]) == (trainer, 50)
 
 
 @in_event_loop

@@ -126,6 +126,9 @@ def test_a_set_reads_however_it_was_saved(content, topic_model, tmp_path):
     [
         (": s\na b c d\na b c\n", "line 3"),
         ("a\tb\t1\n" * 5 + "a\tb\tlow\n", "line 6"),
+        ("".join(f"{n},a film,{n % 2}\n" for n in range(9)), "holds numbers"),
+        ("old\tnew\t1.58\t2.72\t0.41\n" * 5, "just two words"),
+        ("Paris,B-city\nis,O\n", "line 1: expected a token, a tab"),
         ("", "empty"),
         ("one\ntwo\n", "Cannot tell"),
     ],
@@ -134,6 +137,12 @@ def test_a_bad_set_says_where(content, message, topic_model, tmp_path):
     (tmp_path / "set").write_text(content)
     with pytest.raises(lx.InputError, match=message):
         lx.evaluate(topic_model, tmp_path / "set")
+
+
+def test_a_row_that_is_taken_as_a_heading_is_noted(topic_model, tmp_path):
+    (tmp_path / "set").write_text("cat,dog,n/a\ncat,red,１．５\nred,blue,9\ncat,goat,8\n", encoding="utf-8")
+    score = lx.evaluate(topic_model, tmp_path / "set")
+    assert score.total == 3 and "line 1 was taken as a heading" in score.notes[0]
 
 
 def test_the_command_shows_models_side_by_side_with_coverage(topic_loom, tmp_path):

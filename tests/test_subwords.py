@@ -143,7 +143,7 @@ def test_only_encode_reads_special_tokens():
 def test_casing_comes_from_the_checkpoint_unless_overridden(tmp_path):
     assert lx.tokenizer(shared("formats/bert-base-uncased/vocab.txt")).words("Héllo") == ["hello"]
     assert lx.tokenizer(f"wordpiece(vocab={CHINESE!r}, lowercase=True)").words("iPhone") == ["iphone"]
-    (tmp_path / "vocab.txt").write_bytes("\ufeff[UNK]\r\nHi\r\nhi\r\n".encode())
+    (tmp_path / "vocab.txt").write_bytes("\ufeff[UNK] \r\nHi\r\nhi\r\n".encode())
     (tmp_path / "added_tokens.json").write_text('{"月光": 3}', encoding="utf-8")
     assert lx.tokenizer(tmp_path).encode("Hi hi月光").ids == [1, 2, 3]
 

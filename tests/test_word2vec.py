@@ -115,7 +115,14 @@ def test_kongmings_neighbours_are_people(options, at_least, sanguo):
 
 def test_kernels_pass_with_bounds_checks_and_eight_lanes(tmp_path):
     tests = ["tests/test_word2vec_kernels.py", "tests/test_jieba.py::test_cuts_equal_jiebas"]
-    tests += ["tests/test_tokenizers.py::test_every_way_of_calling_agrees"]
+    tests += [
+        "tests/test_tokenizers.py::test_every_way_of_calling_agrees",
+        "tests/test_formats.py::test_any_input_gives_a_model_or_our_error",
+        "tests/test_neighbours.py::test_the_kernels_miss_no_neighbour",
+        "tests/test_glove.py::test_counts_equal_a_brute_force_count",
+        "tests/test_glove.py::test_steps_equal_the_reference",
+        "tests/test_fasttext.py::test_a_damaged_file_gives_a_model_or_our_error",
+    ]
     settings = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
     done = run_python("-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", *tests, cwd=ROOT, **settings)
     assert done.returncode == 0, done.stdout[-3000:]

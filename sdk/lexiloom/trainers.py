@@ -67,6 +67,8 @@ def train(
             options = _inherit(name, trainer, earlier, options)
             tokenizer = earlier._own_tokenizer if tokenizer is None else tokenizer
         source = Source(corpus, tokenizer, column, encoding, plugins)
+        if output is not None:
+            check_writable(output, inputs=source.files)
         source.start_from, source.resume, source.checkpoint, source.output = earlier, resume, checkpoint, output
         result = trainer.train(source, trainer.options.parse(options, name))
         if output is not None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,7 @@ def kind_of(path: Path) -> str | None:
         return "sentencepiece"
     text = lx.read_text(path)
     if not text.lstrip().startswith("{"):
-        return "wordpiece" if "\n[UNK]\n" in f"\n{text}\n" else None
+        return "wordpiece" if re.search(r"^\[UNK\][ \t]*$", text, re.MULTILINE) else None
     model = read_json(path).get("model")
     if not isinstance(model, dict):
         return None

@@ -2,8 +2,10 @@
 
 import threading
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 import lexiloom as lx
 from lexiloom.kernels import kernel, steps
@@ -20,6 +22,7 @@ _MOST_TOKENS = 1 << 22  # Past this the memo starts afresh, which bounds its mem
 class Memo:
     _table: lx.Ints
     _starts: lx.Longs
+    _known: int
 
     def __init__(self, encode: Encode) -> None:
         self._encode = encode
@@ -32,20 +35,32 @@ class Memo:
         ids = distinct.add(pieces.texts.codes, pieces.spans)
         with self._lock:
             # A look-up that was interrupted has left pieces without rows.
-            if len(self._pieces) != len(self._starts) - 1 or max(len(self._table), len(self._pieces)) > _MOST_TOKENS:
+            if len(self._pieces) != self._known or max(self._known, self._starts[self._known]) > _MOST_TOKENS:
                 self._forget()
-            known = len(self._pieces)
             entries = self._pieces.merge(distinct)
-            if len(self._pieces) > known:
-                table, starts = self._encode(self._pieces.strings(known))
-                self._table = np.concatenate([self._table, table])
-                self._starts = np.concatenate([self._starts, self._starts[-1] + starts[1:]])
+            if len(self._pieces) > self._known:
+                table, starts = self._encode(self._pieces.strings(self._known))
+                filled = int(self._starts[self._known])
+                self._table = _appended(self._table, filled, table)
+                self._starts = _appended(self._starts, self._known, filled + starts)
+                self._known = len(self._pieces)
             table, extents = self._table, np.stack([self._starts[entries], self._starts[entries + 1]], axis=1)
         return gather_tokens(ids, pieces.spans, pieces.rows, extents, table)
 
     def _forget(self) -> None:
         self._pieces = lx.Interner()
         self._table, self._starts = self._encode([])
+        self._known = 0
+
+
+def _appended(array: NDArray[Any], at: int, more: NDArray[Any]) -> NDArray[Any]:
+    """Room doubles, so that many small calls do not each copy the whole memo."""
+    if at + len(more) > len(array):
+        larger = np.empty((2 * at + len(more), *array.shape[1:]), array.dtype)
+        larger[:at] = array[:at]
+        array = larger
+    array[at : at + len(more)] = more
+    return array
 
 
 @kernel
@@ -64,10 +79,8 @@ def gather_tokens(
             for source in steps(extents[entry, 0], extents[entry, 1], 1):
                 tokens[np.uint64(at), 0] = table[np.uint64(source), 0]
                 if table.shape[1] > 1:
-                    tokens[at, 1], tokens[at, 2] = (
-                        spans[piece, 0] + table[source, 1],
-                        spans[piece, 0] + table[source, 2],
-                    )
+                    tokens[at, 1] = spans[piece, 0] + table[source, 1]
+                    tokens[at, 2] = spans[piece, 0] + table[source, 2]
                 at += 1
         token_rows[row] = at
     return tokens, token_rows

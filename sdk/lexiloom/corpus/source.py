@@ -61,8 +61,9 @@ class Source:
         self._items = _items(corpus)
         self._total_bytes: int | None = None
         self._characters = 0
+        self.files: list[Path] = []  # Known only if the corpus is a path, or a list of them.
         if isinstance(self._items, list):
-            self._items = [Path(file) for path in self._items for file in list_files(path)]
+            self._items = self.files = [Path(file) for path in self._items for file in list_files(path)]
             if all(os.path.isfile(file) for file in self._items):
                 self._total_bytes = sum(map(os.path.getsize, self._items))
 

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, get_args
 
@@ -66,4 +67,4 @@ def evaluate(
                 score = entities(embedder, test, training)
     if not score.total:
         raise InputError(f"{test.name} has no items for the task {score.task}.")
-    return score
+    return replace(score, notes=(*score.notes, *test.notes, *(training.notes if training else ())))

@@ -13,7 +13,7 @@ from textual.widgets import DataTable, Input, Label, Select
 import lexiloom as lx
 from lexiloom_tui.app.jobs import Job
 from lexiloom_tui.app.status import Status
-from lexiloom_tui.display import example_words, plain, score_bar
+from lexiloom_tui.display import example_words, plain, score_bar, visible
 
 _NEIGHBOURS = 50
 
@@ -59,29 +59,35 @@ class ExploreTab(Vertical):
         self._chooser.set_options(
             (plain(f"{item.name}  ({len(item.model):,} words × {item.model.dim})"), item) for item in self.models
         )
-        self._query.value = query or self._query.value or example_words(opened.model, 1)[0]
+        self._ask(query or self._current_query() or example_words(opened.model, 1)[0], now=False)
         self._chooser.value = opened
 
     def action_back(self) -> None:
         if len(self._history) > 1:
             self._history.pop()
-            self._query.value = self._history[-1]
-            self._ask()
+            self._ask(self._history[-1])
 
     @on(DataTable.RowSelected)
     def _walk(self, event: DataTable.RowSelected) -> None:
-        self._query.value = self._ranking[event.cursor_row][0]
-        self._ask()
+        self._ask(self._ranking[event.cursor_row][0])
 
     @on(Select.Changed)
     @on(Input.Submitted)
-    def _ask(self) -> None:
-        text = self._query.value
-        if self.current is None or not text:
-            return
-        if self._history[-1:] != [text]:
+    def _submitted(self) -> None:
+        self._ask(self._current_query())
+
+    def _current_query(self) -> str:
+        """The input shows a word's control characters as escapes. While it is unedited, it stands for that word."""
+        shown = self._query.value
+        return self._history[-1] if self._history and visible(self._history[-1]) == shown else shown
+
+    def _ask(self, text: str, now: bool = True) -> None:
+        if text and self._history[-1:] != [text]:
             self._history.append(text)
+        self._query.value = visible(text)
         self._query.select_all()  # Typing starts a new query.
+        if not (now and text and self.current):
+            return
         model = self.current.model
 
         def answer() -> tuple["lx.Query", "lx.Ranking"]:

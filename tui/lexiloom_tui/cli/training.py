@@ -44,7 +44,6 @@ def _command(spec: lx.Spec) -> Command:
         json: AsJson = False,
         **options: Any,
     ) -> None:
-        lx.check_writable(output, inputs=corpus)
         lone_stage = isinstance(spec, lx.TokenizerSpec) and tokenizer is None
         if not lone_stage and Path(output).suffix.lower() in _OTHER_FORMATS:
             raise lx.OutputError(
