@@ -36,7 +36,7 @@ def test_train_then_query(topic_file, tmp_path):
         "train", "word2vec", topic_file, "-o", model, "--dim", 12, "--min-count", 2, "--mode", "cbow", "--json"
     )
     trained, facts = json.loads(done.stdout), json.loads(run_cli("info", model, "--json").stdout)
-    assert facts.items() <= trained.items()
+    assert facts == {"format": "loom", "odd": []} | {key: trained[key] for key in facts.keys() - {"format", "odd"}}
     assert (facts["words"], facts["dim"], facts["tokenizer"]) == (15, 12, "words | lower")
     assert (facts["options"]["mode"], facts["options"]["min_count"]) == ("cbow", 2)
     near = json.loads(run_cli("similar", model, "Cat", "-k", 4, "--json").stdout)
@@ -62,7 +62,8 @@ def test_flags_come_from_the_options_class():
         ("train word2vec {corpus} -o m.loom --dim 0", "dim must be a whole number, at least 1"),
         ("train word2vec {corpus} -o m.loom --dims 9", "No such option"),
         ("train word2vec absent.txt -o absent/m.loom", "Cannot write absent/m.loom"),
-        ("train word2vec {corpus} -o {corpus}", "also an input"),
+        ("train word2vec {corpus} -o {corpus}", "Only a .loom file"),
+        ("train bpe {corpus} -o {corpus}", "also an input"),
         ("download nothing", "no download named"),
         ("tui", "needs a terminal"),
     ],

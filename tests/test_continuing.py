@@ -16,7 +16,7 @@ from lexiloom.training import checkpoints
 from tests.support import TOPICS, run_cli, shared
 
 TRAINERS = ["word2vec", "glove", "fasttext"]
-FRUIT = [" ".join(line) for line in np.random.default_rng(0).choice(["apple", "pear", "plum"], (300, 6))] + ["cat"] * 3
+FRUIT = [" ".join(line) for line in np.random.default_rng(0).choice(["apple", "pear", "fig"], (300, 6))] + ["cat"] * 3
 
 
 @pytest.fixture(autouse=True)
@@ -121,10 +121,10 @@ def test_further_training_adds_words_and_keeps_what_was_learned(name, loss, topi
     )
     before = first.vectors.copy()
     second = lx.train(name, FRUIT, start_from=tmp_path / "m.loom")
-    assert set(second.words) == {*first.words, "apple", "pear", "plum"}
+    assert set(second.words) == {*first.words, "apple", "pear", "fig"}
     assert second.counts[second.index("cat")] == first.counts[first.index("cat")] + 3
     assert (second.dim, second.training.options["window"], second.tokenizer.spec) == (12, 3, first.tokenizer.spec)
-    assert {word for word, _ in second.similar("apple", k=2)} == {"pear", "plum"}
+    assert {word for word, _ in second.similar("apple", k=2)} == {"pear", "fig"}
     assert {word for word, _ in second.similar("北京", k=4)} == set(TOPICS[2][1:])
     np.testing.assert_allclose(second["上海"], first["上海"], atol=1e-6)
     lx.train(name, FRUIT, start_from=first, epochs=1)
@@ -134,7 +134,7 @@ def test_further_training_adds_words_and_keeps_what_was_learned(name, loss, topi
 def test_other_tools_models_can_be_trained_further():
     facebook = lx.load(shared("formats/fasttext/lee_fasttext_new.bin"))
     further = lx.train("fasttext", FRUIT, start_from=facebook, epochs=1, lr=1e-9)
-    assert "plum" in further and further.similarity("government", facebook["government"]) > 0.9999
+    assert "fig" in further and further.similarity("government", facebook["government"]) > 0.9999
     assert further.similarity("中文", facebook["中文"]) > 0.9999
     plain = lx.train("word2vec", FRUIT, start_from=lx.load(shared("formats/glove/test_glove.txt")), epochs=1)
     assert (len(plain), plain.dim) == (79, 50)
