@@ -1,5 +1,6 @@
 import random
 import threading
+import uuid
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -7,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import lexiloom as lx
-from tests.support import TOPICS, shared
+from tests.support import BERT_WORDS, TOPICS, shared
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -22,6 +23,37 @@ def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("LEXILOOM_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    """Random weights, large enough for context to matter."""
+    import torch
+    import transformers
+
+    folder = tmp_path_factory.mktemp("bert")
+    sizes = {"hidden_size": 16, "intermediate_size": 24, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = transformers.BertConfig(
+        vocab_size=len(BERT_WORDS), max_position_embeddings=32, initializer_range=0.3, **sizes
+    )
+    torch.manual_seed(0)
+    transformers.BertForPreTraining(config).save_pretrained(folder)
+    transformers.BertTokenizer(vocab={word: at for at, word in enumerate(BERT_WORDS)}).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _own_state(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("LEXILOOM_STATE", str(tmp_path_factory.getbasetemp() / f"state-{uuid.uuid4()}"))
+    monkeypatch.setenv("LANGUAGE", "en")
+
+
+@pytest.fixture
+def registered():
+    """`lx.register`, undone after the test."""
+    yield lx.register
+    for plugin in lx.registry().plugins:
+        lx.registry().unregister(plugin.name)
 
 
 @pytest.fixture(scope="session")

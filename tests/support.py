@@ -7,6 +7,7 @@ import pytest
 from hypothesis import strategies as st
 
 import lexiloom as lx
+from lexiloom import testing
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("LEXILOOM_DATA", ROOT.parent / "shared" / "data"))
@@ -17,12 +18,21 @@ TOPICS = [
     ["北京", "上海", "广州", "深圳", "杭州"],
 ]
 
-_AWKWARD = [
-    *"中国人民的一是乾隆漢語𠮷〇，。！“”·  \t\n\r\0\u3000\ufeff\u2028\u200d\u0301\u0323\ud800",
-    *"aBeİΣßﬁ㍿…１９ｶﾞ각각3.,'_-+%👨👩🏽🇨🇳\ufe0fक्षि",
-    *["\r\n", "T恤", "北京大学", "New York", "3.14", "C++"],
+BERT_WORDS = [
+    "[PAD]",
+    "[UNK]",
+    "[CLS]",
+    "[SEP]",
+    "[MASK]",
+    *TOPICS[0],
+    *TOPICS[1],
+    *"北京上海广州深圳杭[]",
+    "##s",
+    "sep",
 ]
-awkward_text = st.one_of(st.lists(st.sampled_from(_AWKWARD), max_size=30).map("".join), st.text(max_size=30))
+
+# Our own code also has to cope with lone surrogates, which the subword libraries cannot.
+awkward_text = testing.awkward_text | st.tuples(testing.awkward_text, testing.awkward_text).map("\ud800".join)
 
 
 def unavailable(reason):
@@ -43,6 +53,11 @@ def hub_file(hub_id, name):
         return lx.checkpoint_file(hub_id, name)
     except lx.InputError as error:
         unavailable(str(error))
+
+
+def hub_model(hub_id):
+    hub_file(hub_id, "model.safetensors")
+    return hub_id
 
 
 def corpus_lines(corpus, **arguments):

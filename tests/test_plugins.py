@@ -25,6 +25,7 @@ BROKEN = {
     "raises": ("raise RuntimeError('no licence')", "RuntimeError: no licence"),
     "exits": ("import sys; sys.exit(3)", "SystemExit"),
     "misspelt": (GOOD.replace("_tokenizers", "_tokenisers"), "unknown hook 'lexiloom_tokenisers'"),
+    "future": ("import lexiloom as lx; lx.written_for(2); lx.NewThing", "version 2 of the plugin API"),
     "unmarked": (GOOD.replace("@lx.hookimpl", ""), "announces nothing"),
     "hook_raises": (GOOD, "NameError"),
     "wrong_type": (GOOD.replace("_tokenizers", "_filters").replace("NAME", "'odd'"), "FilterSpec"),
@@ -133,3 +134,29 @@ def test_every_built_in_option_has_help():
     specs = [spec for plugin in lx.registry().plugins for spec in plugin.specs]
     fields = [field for spec in specs for options in spec.option_sets().values() for field in options.fields()]
     assert fields and all(field.help.endswith(".") for field in fields)
+
+
+def test_a_plugin_registers_from_a_notebook_and_again(registered):
+    for suffix in "!?":
+        registered(
+            lx.FilterSpec("shout", "Shouts.", lambda *_, end=suffix: SimpleNamespace(rewrite=lambda text: text + end))
+        )
+        assert lx.tokenizer("words | shout").words("hey") == [f"hey{suffix}"]
+    with pytest.raises(lx.PluginError, match="claimed"):
+        registered(lx.FilterSpec("lower", "Mine.", print))
+
+
+def test_a_plugin_is_disabled_by_its_name_or_its_packages(site):
+    done = run_cli("plugins", "--json", PYTHONPATH=site, LEXILOOM_DISABLE="glove, pkg-raises")
+    errors = {plugin["name"]: plugin["error"] for plugin in json.loads(done.stdout)}
+    assert errors["glove"] == errors["raises"] == "It is disabled by LEXILOOM_DISABLE." and errors["word2vec"] is None
+
+
+def test_word_queries_need_no_filters_plugin_either(topic_model, tmp_path, registered):
+    registered(lx.FilterSpec("gone", "Gone.", lx.registry().stage("lower").create))
+    topic_model.with_tokenizer("words | gone").save(tmp_path / "m.loom")
+    assert run_cli("similar", tmp_path / "m.loom", "cat + dog - red", "-k", 1).stdout.split()[0] in (
+        "horse",
+        "sheep",
+        "goat",
+    )

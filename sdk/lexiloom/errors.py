@@ -46,6 +46,10 @@ class TrainingError(LexiloomError):
     """Training has nothing to learn from, or diverged."""
 
 
+class ClusterError(LexiloomError):
+    """A cluster cannot be reached, or a worker cannot do its part."""
+
+
 class Cancelled(LexiloomError):
     """The caller's `cancel` event was set."""
 

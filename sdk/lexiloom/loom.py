@@ -1,7 +1,7 @@
 """The `.loom` file: one safetensors file that holds a tokenizer pipeline, a model, or both. See docs/loom.md."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Self
 
@@ -10,13 +10,14 @@ import numpy as np
 
 from lexiloom.errors import InputError
 from lexiloom.files.streams import StrPath, reading
-from lexiloom.files.tensors import Arrays, map_tensors, write_tensors
+from lexiloom.files.tensors import Arrays, Tensors, write_tensors
 from lexiloom.report import Report
 from lexiloom.tokens.stage import Stage
 
 FORMAT_VERSION = 1
 
 _METADATA_KEY = "lexiloom"
+_CHECKED_AT_ONCE_BYTES = 1 << 26
 
 
 class Training(msgspec.Struct, frozen=True, kw_only=True):
@@ -29,6 +30,8 @@ class Training(msgspec.Struct, frozen=True, kw_only=True):
     """The mean loss of each epoch."""
     tokens: int = 0
     """The tokens in one pass over the corpus."""
+    measures: dict[str, list[float]] = {}
+    """Whatever else the trainer measured, such as accuracy on held-out text."""
 
 
 class _StageEntry(msgspec.Struct):
@@ -58,6 +61,8 @@ class Loom:
     arrays: Arrays = field(default_factory=dict)
     training: Training | None = None
     report: Report = field(default_factory=Report)
+    check: Callable[[str], object] | None = None
+    """Checks the named array. A large one waits for this, so that its file opens at once."""
 
     def write(self, path: StrPath) -> None:
         arrays = dict(self.arrays)
@@ -75,13 +80,16 @@ class Loom:
         path = os.path.expanduser(path)
         if not is_safetensors(path):
             raise InputError(f"{path} is not a .loom file.")
-        arrays, texts = map_tensors(path)
+        tensors = Tensors(path)
+        arrays, texts = dict(tensors.unchecked), tensors.metadata
         if _METADATA_KEY not in texts:
             raise InputError(f"{path} is a safetensors file, but not a .loom file.")
         try:
             version = msgspec.json.decode(texts[_METADATA_KEY], type=_Version).version
             if version > FORMAT_VERSION:
                 raise InputError(f"{path} has format version {version}, from a later lexiloom. Upgrade to open it.")
+            tensors.check_header()
+            arrays |= {name: tensors[name] for name, array in arrays.items() if array.nbytes <= _CHECKED_AT_ONCE_BYTES}
             metadata = msgspec.json.decode(texts[_METADATA_KEY], type=_Metadata)
             stages = []
             for entry in metadata.stages:
@@ -89,7 +97,7 @@ class Loom:
                 stages.append(Stage(entry.kind, entry.name, entry.package, entry.text, entry.options, resources))
         except (msgspec.DecodeError, KeyError, RecursionError) as error:
             raise InputError(f"{path} is damaged: {error}") from error
-        return cls(stages, arrays, metadata.training, metadata.report)
+        return cls(stages, arrays, metadata.training, metadata.report, tensors.get)
 
 
 def starts_as_safetensors(head: bytes) -> bool:

@@ -5,6 +5,7 @@ import logging
 import os
 import threading
 from dataclasses import dataclass
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
@@ -21,6 +22,8 @@ class Download:
     summary: str
     sha256: str
     url: str
+    kind: str = "corpus"
+    """Or "test set", or "training set"."""
 
 
 def downloads() -> dict[str, Download]:
@@ -42,7 +45,8 @@ def download(
         raise InputError(f"There is no download named {name!r}. {choices_hint(str(name), known)}")
     folder = cache_folder() / "downloads"
     fetch = pooch.HTTPDownloader(progressbar=_Meter(f"Downloading {item.name}"), chunk_size=1 << 16, timeout=30)
-    pooch.get_logger().addFilter(_not_ours)
+    quiet = partial(_not_ours)  # An object of our own, to remove without touching another thread's.
+    pooch.get_logger().addFilter(quiet)
     try:
         with watch(progress, cancel):
             return Path(pooch.retrieve(item.url, f"sha256:{item.sha256}", item.file, folder, downloader=fetch))
@@ -56,6 +60,8 @@ def download(
         raise InputError(f"The download of {item.name} has the wrong checksum, and was discarded.") from error
     except OSError as error:
         raise OutputError(f"Cannot write to {folder}: {error}. Set LEXILOOM_CACHE to another folder.") from error
+    finally:
+        pooch.get_logger().removeFilter(quiet)
 
 
 def file_or_download(name: StrPath) -> Path:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from lexiloom.errors import OptionError
-from lexiloom.files.atomic import check_writable
+from lexiloom.files.atomic import check_writable, replacing_folder
 from lexiloom.files.streams import StrPath
 from lexiloom.plugins.registry import Registry, registry
 from lexiloom.plugins.specs import Trainer
@@ -15,6 +15,7 @@ from lexiloom.progress import ProgressCallback, watch
 
 if TYPE_CHECKING:
     from lexiloom.corpus.source import CorpusInput
+    from lexiloom.texts.embedder import Embedder
     from lexiloom.tokens.tokenizer import Tokenizer
     from lexiloom.vectors.model import Model
 
@@ -30,47 +31,59 @@ def train(
     tokenizer: StrPath | Tokenizer | None = None,
     column: str | int | None = None,
     encoding: str | None = None,
-    start_from: Model | StrPath | None = None,
+    start_from: Embedder | StrPath | None = None,
     resume: bool = False,
     checkpoint: bool = True,
     output: StrPath | None = None,
+    keep_corpus: bool = False,
+    client: Any = None,
     progress: ProgressCallback | None = None,
     cancel: threading.Event | None = None,
     plugins: Registry | None = None,
     **options: Any,
 ) -> Any:
-    """Train the embedder or tokenizer called `name`, and return a `Model` or a `Tokenizer`.
+    """Train the embedder or tokenizer called `name`, and return a `Model`, another embedder or a `Tokenizer`.
 
     `corpus` is a path (a file, a compressed file, a folder, or `-` for standard input), or an iterable of `Path`s,
     of texts or of token lists. `column` reads one column of CSV, JSON Lines or Parquet files. `options` are the
     trainer's own. Narrow the result for a type checker with `lx.require(result, lx.Model)`.
 
     `start_from` trains a copy of a model further. `resume` goes on from the last checkpoint of the same call. With
-    `output`, the result is also saved, and a path that cannot take it is refused before training.
+    `output`, the result is also saved, and a path that cannot take it is refused before training. `keep_corpus`
+    keeps the tokens in the cache for later runs. `client` is a `distributed.Client` to do the work.
     """
     trainer = (plugins or registry()).trainer(name)
     trainer.options.parse(options, name)
     if resume and not trainer.resumes:
         raise OptionError(f"{name} writes no checkpoints, so it cannot resume.")
+    if client is not None and not trainer.clusters:
+        raise OptionError(f"{name} trains on one machine, so it takes no cluster.")
     if start_from is not None and trainer.continues is None:
         raise OptionError(f"{name} cannot train a model further, so it takes no start_from.")
-    if output is not None:
+    if output is not None and trainer.folder:
+        with replacing_folder(output):
+            pass
+    elif output is not None:
         check_writable(output)
 
     from lexiloom.corpus.source import Source
+    from lexiloom.texts.opening import embedder
     from lexiloom.vectors.model import Model
-    from lexiloom.vectors.storage import load
 
     with watch(progress, cancel):
-        earlier = start_from if start_from is None or isinstance(start_from, Model) else load(start_from)
+        start = None if start_from is None else embedder(start_from)
+        earlier = start if isinstance(start, Model) else None
+        if start is not None and trainer.folder == (earlier is not None):
+            raise OptionError(f"{name} cannot train {start!r} further.")
         if earlier is not None:
             options = _inherit(name, trainer, earlier, options)
             tokenizer = earlier._own_tokenizer if tokenizer is None else tokenizer
-        source = Source(corpus, tokenizer, column, encoding, plugins)
-        if output is not None:
+        source = Source(corpus, tokenizer, column, encoding, plugins, keep_corpus=keep_corpus, client=client)
+        source.start_embedder = start
+        if output is not None and not trainer.folder:
             check_writable(output, inputs=source.files)
         source.start_from, source.resume, source.checkpoint, source.output = earlier, resume, checkpoint, output
-        result = trainer.train(source, trainer.options.parse(options, name))
+        result: Any = trainer.train(source, trainer.options.parse(options, name))
         if output is not None:
             result.save(output)
     for tidy in source.when_finished:

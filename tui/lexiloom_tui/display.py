@@ -33,12 +33,16 @@ def score_bar(score: float, width: int = 20) -> str:
     return ("█" * whole + _EIGHTHS[rest]).rstrip()
 
 
-def model_facts(model: lx.Model) -> dict[str, object]:
+def model_facts(model: lx.Model | lx.TextEmbedder) -> dict[str, object]:
     """What `lexiloom info` and the app say of a model."""
-    facts: dict[str, object] = {"words": len(model), "dim": model.dim, "tokenizer": model.tokenizer.spec}
+    facts: dict[str, object] = {"words": len(model)} if isinstance(model, lx.Model) else {"spec": model.spec}
+    facts["dim"] = model.dim
+    if tokenizer := getattr(model, "tokenizer", None):
+        facts["tokenizer"] = tokenizer.spec
     if training := model.training:
         facts |= {"embedder": training.embedder, "options": training.options, "tokens": training.tokens}
-        facts["losses"] = [round(loss, 4) for loss in training.losses]
+        for name, values in {"losses": training.losses, **training.measures}.items():
+            facts[name] = [round(value, 4) for value in values]
     return facts | {"notes": model.report.lines()}
 
 

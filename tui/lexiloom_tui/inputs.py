@@ -1,8 +1,11 @@
-"""What users type for a corpus or a column, in both interfaces."""
+"""What users type for a corpus, a column or a model, in both interfaces."""
 
+import os
 from pathlib import Path
 
 import lexiloom as lx
+
+DEFAULT_TRAINER = "word2vec"
 
 
 def corpus_paths(names: list[str]) -> list[Path]:
@@ -12,3 +15,18 @@ def corpus_paths(names: list[str]) -> list[Path]:
 def column_choice(typed: str | None) -> str | int | None:
     """A number is a position, and anything else a name."""
     return int(typed) if typed and typed.isdecimal() else typed or None
+
+
+def open_subject(name: str, limit: int | None = None) -> "lx.Embedder | lx.Tokenizer":
+    """A model, unless the name is only good as a tokenizer."""
+    try:
+        opened: lx.Embedder = lx.embedder(name, limit=limit) if limit else lx.embedder(name)
+        return opened
+    except (lx.InputError, lx.SpecError) as error:
+        try:
+            return lx.tokenizer(name)
+        except lx.LexiloomError as second_error:
+            is_spec = name.partition("(")[0].partition("|")[0].strip() in lx.registry().specs(
+                lx.TokenizerSpec, lx.FilterSpec
+            )
+            raise (second_error if is_spec and not os.path.exists(name) else error) from None

@@ -1,6 +1,7 @@
 """Speed and time left, worked out from progress events."""
 
 import time
+from collections.abc import Callable
 
 import lexiloom as lx
 
@@ -11,19 +12,19 @@ class Meter:
     def __init__(self, first: lx.Progress) -> None:
         self.stage = first.stage
         self.started = time.monotonic()
-        self._first_done = first.done
+        self.first_done = first.done
 
-    def describe(self, event: lx.Progress) -> str:
-        """Such as `42% · 7.1M words/s · 0:03 left · loss 0.381`."""
-        rate = (event.done - self._first_done) / max(time.monotonic() - self.started, 1e-3)
+    def describe(self, event: lx.Progress, _: Callable[[str], str] = str) -> str:
+        """Such as `42% · 7.1M words/s · 0:03 left · loss 0.381`. `_` translates."""
+        rate = (event.done - self.first_done) / max(time.monotonic() - self.started, 1e-3)
         parts = [f"{event.done / event.total:.0%}"] if event.total and event.unit else []
         if rate > 0 and event.unit:
-            parts.append(f"{_short(rate)} {event.unit}/s")
+            parts.append(f"{_short(rate)} {_(event.unit)}/s")
             if event.total:
                 minutes, seconds = divmod(round((event.total - event.done) / rate), 60)
-                parts.append(f"{minutes}:{seconds:02} left")
+                parts.append(_("{time} left").format(time=f"{minutes}:{seconds:02}"))
         if event.loss is not None:
-            parts.append(f"loss {event.loss:.3f}")
+            parts.append(f"{_('loss')} {event.loss:.3f}")
         return " · ".join(parts)
 
 

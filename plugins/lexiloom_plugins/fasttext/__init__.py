@@ -30,7 +30,9 @@ class FastTextOptions(PredictionOptions, frozen=True):
 @lx.hookimpl
 def lexiloom_embedders() -> list[lx.EmbedderSpec]:
     fixed = ("dim", "loss", "min_n", "max_n", "buckets")
-    trainer = lx.Trainer(lx.lazily(f"{__name__}.trainer:train"), FastTextOptions, resumes=True, continues=fixed)
+    trainer = lx.Trainer(
+        lx.lazily(f"{__name__}.trainer:train"), FastTextOptions, resumes=True, continues=fixed, clusters=True
+    )
     summary = "Word vectors made of character n-grams, so that unknown words have one too."
     return [lx.EmbedderSpec("fasttext", summary, trainer, lx.lazily(f"{__name__}.ngrams:Ngrams"))]
 

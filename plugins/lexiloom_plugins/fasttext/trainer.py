@@ -39,7 +39,7 @@ def train(source: lx.Source, options: FastTextOptions) -> lx.Model:
     if not earlier or earlier.hashes is not None:  # Facebook's files do not say which n-grams were trained.
         arrays["hashes"] = _distinct(hashes)
     vectors, _ = Tables.of(arrays, learned.options.to_dict()).compose(corpus.words, np.arange(size, dtype=np.int32))
-    return corpus.model(vectors, "fasttext", learned.options, learned.losses, arrays)
+    return corpus.model(vectors, "fasttext", learned.options, learned.losses, arrays, learned.measures)
 
 
 def _lengths(corpus: lx.Corpus, options: FastTextOptions) -> tuple[int, int]:

@@ -29,5 +29,5 @@ def _counts(model: lx.Model) -> lx.Cooccurrence | None:
 
 @lx.hookimpl
 def lexiloom_embedders() -> list[lx.EmbedderSpec]:
-    trainer = lx.Trainer(lx.lazily(f"{__name__}.trainer:train"), GloveOptions, resumes=True)
+    trainer = lx.Trainer(lx.lazily(f"{__name__}.trainer:train"), GloveOptions, resumes=True, clusters=True)
     return [lx.EmbedderSpec("glove", "Word vectors fitted to how often words occur together.", trainer, _counts)]

@@ -51,7 +51,8 @@ def kind_of(path: Path) -> str | None:
     model = read_json(path).get("model")
     if not isinstance(model, dict):
         return None
-    return "bpe" if "merges" in model else "wordpiece" if "max_input_chars_per_word" in model else None
+    marks = {"merges": "bpe", "max_input_chars_per_word": "wordpiece", "unk_id": "sentencepiece"}
+    return next((kind for key, kind in marks.items() if key in model), None)
 
 
 def expect(kind: str, path: Path) -> None:

@@ -1,4 +1,4 @@
-"""A stage around the tokenizers library, for WordPiece and BPE."""
+"""A stage around the tokenizers library, for WordPiece, BPE and any tokenizer.json."""
 
 import json
 from collections.abc import Sequence
@@ -39,8 +39,9 @@ class LibraryStage(SubwordStage):
         self._plain = library
         self._plain.encode_special_tokens = True
         self._reading: Any = None
-        vocab, unknown = library.get_vocab(), self._config["model"].get("unk_token")
-        if unknown and unknown not in self._config["model"]["vocab"]:
+        vocab, model = library.get_vocab(), self._config["model"]
+        unknown = model.get("unk_token") if model.get("unk_id") is None else model["vocab"][model["unk_id"]][0]
+        if unknown and library.model.token_to_id(unknown) is None:
             raise lx.InputError(f"The vocabulary of {options.vocab} lacks its own unknown token, {unknown}.")
         pad = next((token for token in [padding and padding["pad_token"], *_PADDING_TOKENS] if token in vocab), None)
         markers = lx.Markers(

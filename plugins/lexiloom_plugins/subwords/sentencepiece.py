@@ -74,13 +74,18 @@ class _Lazy:
         return self._stage._encode_fully([self._text])[0].offsets
 
 
-def create(options: Subwords, resources: lx.Resources) -> SentencePiece:
+def create(options: Subwords, resources: lx.Resources) -> SubwordStage:
     def read() -> bytes:
         path = files.locate("sentencepiece", options.vocab)
         files.expect("sentencepiece", path)
         return path.read_bytes()
 
-    return SentencePiece(resources.data(options.vocab, read), options)
+    content = resources.data(options.vocab, read)
+    if content.lstrip().startswith(b"{"):  # The same model as a tokenizer.json, as XLM-RoBERTa has it.
+        from lexiloom_plugins.subwords.library import LibraryStage, parse
+
+        return LibraryStage(parse(content.decode(errors="replace"), options.vocab), options)
+    return SentencePiece(content, options)
 
 
 def train(source: lx.Source, options: SentencePieceTraining) -> lx.Tokenizer:

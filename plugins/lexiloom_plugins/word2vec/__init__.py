@@ -10,6 +10,10 @@ from lexiloom.training import PredictionOptions
 def lexiloom_embedders() -> list[lx.EmbedderSpec]:
     summary = "Word vectors learned by predicting each word from its neighbours."
     trainer = lx.Trainer(
-        lx.lazily(f"{__name__}.trainer:train"), PredictionOptions, resumes=True, continues=("dim", "loss")
+        lx.lazily(f"{__name__}.trainer:train"),
+        PredictionOptions,
+        resumes=True,
+        continues=("dim", "loss"),
+        clusters=True,
     )
     return [lx.EmbedderSpec("word2vec", summary, trainer)]

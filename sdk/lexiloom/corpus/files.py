@@ -69,7 +69,7 @@ class RowReader:
         with open_input(path) as file:
             self._file = file
             try:
-                text = TextReader(file.stream, file.name, self._encoding)
+                text = TextReader(file.stream, file.name, self._encoding, file.check_growth)
                 if self.column is None:
                     yield from text.lines() if by_line else text.blocks()
                 else:

@@ -8,6 +8,8 @@ from typing import Any
 
 import regex
 
+from lexiloom.cluster.connection import Client
+from lexiloom.corpus.building import Recording, choose_vocabulary
 from lexiloom.corpus.corpus import Corpus
 from lexiloom.corpus.files import RowReader, list_files
 from lexiloom.errors import InputError, OptionError
@@ -16,6 +18,7 @@ from lexiloom.plugins.registry import Registry, registry
 from lexiloom.progress import Progress, advance
 from lexiloom.report import Report
 from lexiloom.room import check_disk, check_memory
+from lexiloom.texts.embedder import Embedder
 from lexiloom.threads import threaded_map
 from lexiloom.tokens.batch import TextBatch, TokenBatch, row_offsets
 from lexiloom.tokens.chunks import CHUNK_CHARACTERS
@@ -24,7 +27,7 @@ from lexiloom.tokens.stage import Stage
 from lexiloom.tokens.syntax import Call
 from lexiloom.tokens.tokenizer import Tokenizer
 from lexiloom.tokens.tokenizer import tokenizer as make_tokenizer
-from lexiloom.vectors.model import Model
+from lexiloom.vectors.model import Model, check_k
 
 CorpusInput = StrPath | Iterable[os.PathLike[str] | str | Iterable[str]]
 
@@ -42,6 +45,7 @@ class Source:
     """
 
     start_from: Model | None = None
+    start_embedder: Embedder | None = None
     resume = False
     checkpoint = True
     output: StrPath | None = None
@@ -53,7 +57,13 @@ class Source:
         column: str | int | None = None,
         encoding: str | None = None,
         plugins: Registry | None = None,
+        *,
+        keep_corpus: bool = False,
+        client: Client = None,
     ) -> None:
+        if keep_corpus and client is not None:
+            raise OptionError("keep_corpus is for one machine; on a cluster, the tokens stay with the workers.")
+        self._keep, self._client, self._reading = keep_corpus, client, {"column": column, "encoding": encoding}
         self._plugins = plugins or registry()
         self.tokenizer = None if tokenizer is None else make_tokenizer(tokenizer, plugins=plugins)
         self.when_finished: list[Callable[[], object]] = []
@@ -69,10 +79,34 @@ class Source:
 
     def tokenize(self, min_count: int = 1, threads: int | None = None) -> Corpus:
         """Tokenize on all cores into ids on disk, leaving out words seen fewer than `min_count` times."""
+        check_k(min_count, "min_count")
+        if self._client is not None:
+            from lexiloom.cluster.shards import tokenize_shards
+
+            pipeline = self.tokenizer or make_tokenizer()
+            return tokenize_shards(self._client, self.files, pipeline, self._reading, min_count, self.start_from)
+        kept = None
+        if self._keep:
+            from lexiloom.corpus.keeping import KeptCorpus
+
+            settings = self._reading, min_count, self.start_from and self.start_from.fingerprint()
+            kept = KeptCorpus(self.files, self.tokenizer or make_tokenizer(), settings)
+            if (corpus := kept.read()) is not None:
+                return corpus
+        recording = Recording(self.batches(threads))
+        vocabulary = choose_vocabulary(recording.counts, min_count, self.start_from, self.report())
+        corpus = Corpus(vocabulary, recording.ids, recording.finish(vocabulary.words), self._used_tokenizer)
+        if kept:
+            kept.write(corpus)
+        return corpus
+
+    def batches(self, threads: int | None = None) -> Iterator[TokenBatch]:
+        """The tokens as they are cut. The last row of each batch is a line that the next one continues."""
         chunks = self._chunks()
         first = list(islice(chunks, 1))
         already_cut = self.tokenizer is None and bool(first) and not isinstance(first[0], str)
         tokenizer = self.tokenizer or make_tokenizer()
+        self._used_tokenizer = None if already_cut else tokenizer
 
         def cut(chunk: _Chunk) -> TokenBatch:
             if isinstance(chunk, str):
@@ -83,8 +117,7 @@ class Source:
             tokens.lexicon  # noqa: B018 (interning is the costly part, so it must happen on this thread)
             return tokens
 
-        batches = threaded_map(cut, chain(first, chunks), threads)
-        return Corpus(batches, min_count, None if already_cut else tokenizer, self.report, self.start_from)
+        return threaded_map(cut, chain(first, chunks), threads)
 
     def texts(self) -> Iterator[str]:
         """The lines, for trainers that cut text their own way. A very long line comes in parts."""

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
+from itertools import accumulate, chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,8 @@ from lexiloom.arrays import Floats
 from lexiloom.errors import InputError, UnknownWordError
 from lexiloom.evaluation.score import Score, f1_score
 from lexiloom.evaluation.sets import TestSet
+from lexiloom.plugins.abilities import find
+from lexiloom.texts.abilities import TokenEmbedder
 from lexiloom.texts.embedder import Embedder
 from lexiloom.threads import run_watched
 from lexiloom.vectors.model import Model
@@ -52,9 +54,9 @@ def entities(embedder: Embedder, test: TestSet, train: TestSet | None) -> Score:
     """F1 over whole entities, from the vectors of each token and its two neighbours. Coverage counts tokens."""
 
     def examples(sentences: list[list[tuple[str, str]]]) -> tuple[Floats, list[str]]:
-        vector_of = _word_vectors(embedder, list(dict.fromkeys(word for word, _ in chain(*sentences))))
+        vectors = _word_vectors(embedder, [[word for word, _ in sentence] for sentence in sentences])
         edge = np.zeros(embedder.dim, np.float32)
-        padded = [np.array([edge, *(vector_of[word] for word, _ in sentence), edge]) for sentence in sentences]
+        padded = [np.vstack([edge, rows, edge]) for rows in vectors]
         features = np.concatenate([np.hstack([rows[1:-1], rows[:-2], rows[2:]]) for rows in padded])
         return features, [tag for _, tag in chain(*sentences)]
 
@@ -89,7 +91,17 @@ def entity_spans(tags: list[str], sentence_of: list[int]) -> Iterator[tuple[str,
             start = at
 
 
-def _word_vectors(embedder: Embedder, words: list[str]) -> dict[str, Floats]:
+def _word_vectors(embedder: Embedder, sentences: list[list[str]]) -> list[Floats]:
+    """A matrix for each sentence, in context if the embedder can read that way."""
+    if contextual := find(embedder, TokenEmbedder):
+        starts = ([0, *accumulate(len(word) + 1 for word in sentence)] for sentence in sentences)
+        read = contextual.embed_tokens_batch(map(" ".join, sentences))
+        return [tokens.over((a, b - 1) for a, b in pairwise(some)) for tokens, some in zip(read, starts, strict=True)]
+    vector_of = _static_vectors(embedder, list(dict.fromkeys(chain(*sentences))))
+    return [np.array([vector_of[word] for word in sentence]) for sentence in sentences]
+
+
+def _static_vectors(embedder: Embedder, words: list[str]) -> dict[str, Floats]:
     if not isinstance(embedder, Model):
         return dict(zip(words, embedder.embed(words, on_empty="zeros"), strict=True))
     vectors = dict.fromkeys(words, np.zeros(embedder.dim, np.float32))

@@ -17,6 +17,7 @@ from lexiloom.files.text import read_text
 from lexiloom.named_files import file_or_download
 from lexiloom.plugins.abilities import require
 from lexiloom.progress import ProgressCallback, watch
+from lexiloom.texts.context import over_words
 from lexiloom.texts.embedder import Embedder
 from lexiloom.tokens.tokenizer import Tokenizer
 from lexiloom.vectors.model import Model
@@ -56,7 +57,11 @@ def evaluate(
         embedder = require(subject, Embedder)
         match task or test.task():
             case "analogy":
-                score = analogies(require(embedder, Model), test.questions(), restrict)
+                questions = test.questions()
+                if not isinstance(embedder, Model):
+                    embedder = over_words(embedder, [word for question in questions for word in question.words])
+                    test.notes.append("The model has no word list, so answers were chosen among the set's own words.")
+                score = analogies(embedder, questions, restrict)
             case "similarity":
                 score = word_similarity(embedder, test.pairs(), restrict)
             case "sts":

@@ -2,13 +2,17 @@
 
 import os
 import secrets
+import tempfile
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from lexiloom.errors import OutputError
 from lexiloom.files.streams import StrPath, is_compressed_name, split_archive
+
+FOLDER_MARK = "lexiloom.json"
 
 
 @contextmanager
@@ -16,9 +20,9 @@ def replacing(path: StrPath) -> Iterator[Path]:
     """A temporary path to write to. It takes the place of `path` if the block ends without an error."""
     with _scratch(path) as (target, scratch):
         mode = (target if target.exists() else scratch).stat().st_mode
+        _sweep(target.parent)
         yield scratch
-        with scratch.open("r+b") as file:
-            os.fsync(file.fileno())
+        _flush(scratch)
         scratch.chmod(mode)
         scratch.replace(target)
 
@@ -37,6 +41,40 @@ def open_output(path: StrPath) -> Iterator[BinaryIO]:
             yield file
 
 
+@contextmanager
+def replacing_folder(path: StrPath) -> Iterator[Path]:
+    """A temporary folder, whose files move into `path` once all are whole.
+
+    Only a new folder, an empty one or one that has a file named `FOLDER_MARK` is written to. Its other files stay.
+    """
+    target = Path(os.path.realpath(os.path.expanduser(path)))
+    with writing(path):
+        if target.exists() and not (target.is_dir() and ((target / FOLDER_MARK).exists() or not any(target.iterdir()))):
+            raise OutputError(f"Cannot write the folder {path}: something else is there. Give a new name.")
+        beside = target if target.exists() else target.parent
+        with tempfile.TemporaryDirectory(".lexiloom.tmp", ".", beside) as scratch:
+            yield Path(scratch)
+            files = sorted(Path(scratch).glob("[!.]*"), key=lambda file: file.name != FOLDER_MARK)
+            for file in files:
+                _flush(file)
+            for file in files:
+                target.mkdir(exist_ok=True)
+                file.replace(target / file.name)
+
+
+def _sweep(folder: Path) -> None:
+    """Delete what killed processes left behind. No write takes a day."""
+    with suppress(OSError):
+        for old in folder.glob(f".{'[0-9a-f]' * 12}.lexiloom.tmp"):
+            if time.time() - old.stat().st_mtime > 24 * 3600:
+                old.unlink()
+
+
+def _flush(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
 def check_writable(path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
     """Raise `OutputError` now, before any work, if `path` cannot be written or is one of the `inputs`."""
     with _scratch(path) as (target, _):
@@ -48,7 +86,7 @@ def check_writable(path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
 @contextmanager
 def _scratch(path: StrPath) -> Iterator[tuple[Path, Path]]:
     target = Path(os.path.realpath(os.path.expanduser(path)))
-    try:
+    with writing(path):
         if os.fspath(path).endswith(("/", os.sep)) or (target.exists() and not target.is_file()):
             raise OutputError(f"Cannot write {path}: it is a folder or a device. Give a file name.")
         if not target.parent.is_dir():
@@ -61,5 +99,12 @@ def _scratch(path: StrPath) -> Iterator[tuple[Path, Path]]:
             yield target, scratch
         finally:
             scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing(path: StrPath) -> Iterator[None]:
+    """Report a failure to write as an `OutputError` that names the file."""
+    try:
+        yield
     except OSError as error:
         raise OutputError(f"Cannot write {path}: {error.strerror or error}.") from error

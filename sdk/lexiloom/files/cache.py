@@ -9,7 +9,7 @@ from pathlib import Path
 import platformdirs
 
 from lexiloom.errors import LexiloomError
-from lexiloom.files.tensors import Arrays, map_tensors, write_tensors
+from lexiloom.files.tensors import Arrays, Tensors, write_tensors
 from lexiloom.progress import Progress, advance
 
 
@@ -34,16 +34,16 @@ def cached_arrays(name: str, version: str, build: Callable[[], Arrays]) -> Array
 def read_checked(path: Path) -> Arrays | None:
     """The arrays, unless the file is absent or damaged. Kernels follow some of them without bounds checks."""
     with suppress(LexiloomError):
-        arrays, metadata = map_tensors(path)
-        if metadata.get("checksum") == _checksum(arrays):
-            return arrays
+        tensors = Tensors(path)
+        tensors.check_header()
+        return dict(tensors)
     return None
 
 
 def write_checked(path: Path, arrays: Arrays) -> None:
     with suppress(LexiloomError, OSError):  # Without a cache we are slower, and still right.
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # Some arrays derive from users' text.
-        write_tensors(path, arrays, {"checksum": _checksum(arrays)})
+        write_tensors(path, arrays, {})
 
 
 def keep_newest(folder: Path, count: int) -> None:
@@ -51,7 +51,3 @@ def keep_newest(folder: Path, count: int) -> None:
     with suppress(OSError):  # Another process may be doing the same.
         for old in sorted(folder.iterdir(), key=lambda file: -file.stat().st_mtime)[count:]:
             old.unlink()
-
-
-def _checksum(arrays: Arrays) -> str:
-    return repr([(key, array.dtype.str, array.shape, zlib.crc32(array.data)) for key, array in sorted(arrays.items())])

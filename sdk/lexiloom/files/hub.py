@@ -25,7 +25,9 @@ def checkpoint_file(checkpoint: str, *names: str, required: bool = True) -> Path
     if folder.is_dir():
         found = next((folder / name for name in names if (folder / name).is_file()), None)
     elif is_hub_id(checkpoint):
-        found = _cached(checkpoint, names) or _fetch(checkpoint, names, required)
+        found, known_absent = _cached(checkpoint, names)
+        if found is None and (required or not known_absent):
+            found = _fetch(checkpoint, names, required)
     else:
         raise InputError(f"There is no file or folder {checkpoint!r}.")
     if found is None and required:
@@ -34,10 +36,12 @@ def checkpoint_file(checkpoint: str, *names: str, required: bool = True) -> Path
     return found
 
 
-def _cached(hub_id: str, names: tuple[str, ...]) -> Path | None:
+def _cached(hub_id: str, names: tuple[str, ...]) -> tuple[Path | None, bool]:
+    """The file, and whether the cache records that the model has none of them."""
     from huggingface_hub import try_to_load_from_cache
 
-    return next((Path(path) for name in names if isinstance(path := try_to_load_from_cache(hub_id, name), str)), None)
+    answers = [try_to_load_from_cache(hub_id, name) for name in names]
+    return next((Path(path) for path in answers if isinstance(path, str)), None), None not in answers
 
 
 def _fetch(hub_id: str, names: tuple[str, ...], required: bool) -> Path | None:

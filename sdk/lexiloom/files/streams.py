@@ -17,6 +17,7 @@ StrPath = str | os.PathLike[str]
 
 STDIN = "-"
 _COMPRESSED = {".gz", ".bz2", ".xz", ".zst"}
+_MOST_GROWTH, _ANY_GROWTH_BYTES = 200, 1 << 27
 _ZIP_START = b"PK\3\4"
 _CLUTTER = re.compile(r"(^|/)(\.|__MACOSX/|readme|licen[cs]e)", re.IGNORECASE)
 
@@ -57,6 +58,14 @@ class InputFile:
     def position(self) -> int:
         """How many of the file's bytes, as stored, have been read. A pipe cannot tell, and gives 0."""
         return self._stored.tell() if self._stored.seekable() else 0
+
+    def check_growth(self, unpacked: int) -> None:
+        """Refuse text that unpacks as no real text does, and would take hours or fill the disk."""
+        if self.size and unpacked > max(_ANY_GROWTH_BYTES, _MOST_GROWTH * self.position()):
+            raise InputError(
+                f"{self.name} unpacks to more than {_MOST_GROWTH} times its size, past {_ANY_GROWTH_BYTES >> 20} MB."
+                " If it really is your text, unpack it first."
+            )
 
 
 @contextmanager

@@ -1,8 +1,9 @@
-"""safetensors files: written atomically, and mapped rather than copied when read."""
+"""safetensors files: written atomically with checksums, and mapped rather than copied when read."""
 
 import json
 import mmap
-from collections.abc import Mapping
+import zlib
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -23,30 +24,72 @@ _DTYPES = {
 }
 
 
-def write_tensors(path: StrPath, arrays: Mapping[str, NDArray[Any]], metadata: dict[str, str]) -> None:
+_CHECKSUMS = "checksums"
+_BLOCK_WORDS = 512
+
+
+class Tensors(Mapping[str, NDArray[Any]]):
+    """Read-only views of a file's arrays. Each is checked when it is first taken, unless from `unchecked`."""
+
+    def __init__(self, path: StrPath) -> None:
+        self._path = path
+        with reading(str(path)), open(path, "rb") as file:
+            try:
+                # The library checks the header against the file's size, but can only hand out copies.
+                with safetensors.safe_open(path, "numpy"):
+                    mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+                data_start = 8 + int.from_bytes(mapped[:8], "little")
+                header = json.loads(mapped[8:data_start])
+                self.metadata: dict[str, str] = header.pop("__metadata__", None) or {}
+                self.unchecked: Arrays = {
+                    name: np.ndarray(
+                        info["shape"], _DTYPES[info["dtype"]], mapped, data_start + info["data_offsets"][0]
+                    )
+                    for name, info in header.items()
+                }
+                self._waiting: dict[str, int] = dict(json.loads(self.metadata.pop(_CHECKSUMS, "{}")))
+            except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+                raise InputError(f"{path} is damaged or cut short: {error}") from error
+
+    def check_header(self) -> None:
+        """Call this first. It is apart so that a file of another kind, or of a later version, can be told as such."""
+        unlisted = any(self._waiting.get(name) is None for name in self)
+        if unlisted or self._waiting.get("") != _header_checksum(self.unchecked, self.metadata):
+            raise InputError(f"{self._path} is damaged: its header does not match its checksum.")
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        array = self.unchecked[name]
+        if (expected := self._waiting.get(name)) is not None and expected != _checksum(array):
+            raise InputError(f"{self._path} is damaged: its array {name!r} does not match its checksum.")
+        self._waiting.pop(name, None)
+        return array
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.unchecked)
+
+    def __len__(self) -> int:
+        return len(self.unchecked)
+
+
+def write_tensors(path: StrPath, arrays: Mapping[str, Any], metadata: dict[str, str]) -> None:
     # The library writes an array's buffer as it lies, so a strided view would be saved scrambled.
     dense = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    checksums = {"": _header_checksum(dense, metadata)} | {name: _checksum(array) for name, array in dense.items()}
     with replacing(path) as scratch:
         try:
-            safetensors.numpy.save_file(dense, scratch, metadata)
+            safetensors.numpy.save_file(dense, scratch, {**metadata, _CHECKSUMS: json.dumps(checksums)})
         except safetensors.SafetensorError as error:
             raise OSError(str(error)) from error
 
 
-def map_tensors(path: StrPath) -> tuple[Arrays, dict[str, str]]:
-    """Read-only views of the file's arrays, and its metadata."""
-    with reading(str(path)), open(path, "rb") as file:
-        try:
-            # The library checks the header against the file's size, but can only hand out copies.
-            with safetensors.safe_open(path, "numpy"):
-                mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            data_start = 8 + int.from_bytes(mapped[:8], "little")
-            header = json.loads(mapped[8:data_start])
-            metadata = header.pop("__metadata__", None) or {}
-            arrays: Arrays = {
-                name: np.ndarray(info["shape"], _DTYPES[info["dtype"]], mapped, data_start + info["data_offsets"][0])
-                for name, info in header.items()
-            }
-        except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
-            raise InputError(f"{path} is damaged or cut short: {error}") from error
-    return arrays, metadata
+def _header_checksum(arrays: Arrays, metadata: dict[str, str]) -> int:
+    layout = {name: [array.dtype.str, array.shape] for name, array in arrays.items()}
+    return zlib.crc32(json.dumps([layout, metadata], sort_keys=True).encode())
+
+
+def _checksum(array: NDArray[Any]) -> int:
+    """The CRC of each 4 KB block's sum, and of the bytes left over. Sums run at the speed of memory."""
+    data = array.reshape(-1).view(np.uint8)
+    whole = len(data) - len(data) % (8 * _BLOCK_WORDS)
+    sums = data[:whole].view("<u8").reshape(-1, _BLOCK_WORDS).sum(axis=1, dtype=np.uint64)
+    return zlib.crc32(data[whole:].data, zlib.crc32(sums.astype("<u8").data))

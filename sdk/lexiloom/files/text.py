@@ -3,7 +3,7 @@
 import codecs
 import io
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
 from charset_normalizer import CharsetMatch, from_bytes
@@ -11,6 +11,7 @@ from charset_normalizer import CharsetMatch, from_bytes
 from lexiloom.errors import InputError, OptionError
 from lexiloom.files.streams import StrPath, open_input
 
+MAX_CHARACTERS = 1 << 28
 _BLOCK_BYTES = 1 << 20
 _SAMPLE_BYTES = 1 << 16
 _UNICODE = ["utf_8", "utf_16", "utf_32"]
@@ -25,7 +26,11 @@ _TOO_MESSY = 0.5
 class TextReader:
     """A file's text, with `\\n` line ends and no byte-order mark. `encoding` is known once the text has been read."""
 
-    def __init__(self, stream: BinaryIO, name: str, encoding: str | None = None) -> None:
+    def __init__(
+        self, stream: BinaryIO, name: str, encoding: str | None = None, check: Callable[[int], object] = bool
+    ) -> None:
+        """`check` is told how many bytes have been read."""
+        self._check = check
         self.name = name
         self.encoding = encoding and check_encoding(encoding)
         self._stream = stream
@@ -53,6 +58,7 @@ class TextReader:
                 raise self._binary(data)
             self._line += text.count("\n")
             self._offset += len(data)
+            self._check(self._offset)
             yield text
             if not data:
                 break
@@ -68,6 +74,8 @@ class TextReader:
                 unfinished.clear()
                 yield from finished
             unfinished.append(rest)
+            if sum(map(len, unfinished)) > MAX_CHARACTERS:
+                raise InputError(f"{self.name}, line {self._line:,}: a row may have {MAX_CHARACTERS:,} characters.")
         if last := "".join(unfinished):
             yield last
 
@@ -138,7 +146,12 @@ def check_encoding(name: str) -> str:
 def read_text(path: StrPath, encoding: str | None = None) -> str:
     """The whole text of a file, which may be compressed, with `\\n` line ends."""
     with open_input(path) as file:
-        return "".join(TextReader(file.stream, file.name, encoding).blocks())
+        blocks, size = [], 0
+        for block in TextReader(file.stream, file.name, encoding, file.check_growth).blocks():
+            blocks.append(block)
+            if (size := size + len(block)) > MAX_CHARACTERS:
+                raise InputError(f"{file.name} is read whole, and so may have {MAX_CHARACTERS:,} characters.")
+        return "".join(blocks)
 
 
 def decode(data: bytes, name: str) -> tuple[str, str]:

@@ -4,12 +4,24 @@ from collections.abc import Iterable
 
 import pluggy
 
+from lexiloom.errors import PluginError
 from lexiloom.plugins.specs import EmbedderSpec, FilterSpec, FormatSpec, Spec, TokenizerSpec
 
 PROJECT = "lexiloom"
+API_VERSION = 1
 
 hookspec = pluggy.HookspecMarker(PROJECT)
 hookimpl = pluggy.HookimplMarker(PROJECT)
+
+
+def written_for(api_version: int) -> None:
+    """Call this first in a plugin's module, so that a mismatch is reported before it can fail in some other way."""
+    if api_version != API_VERSION:
+        older = "the plugin" if api_version < API_VERSION else "lexiloom"
+        raise PluginError(
+            f"It was written for version {api_version} of the plugin API, and this lexiloom has {API_VERSION}."
+            f" Upgrade {older}."
+        )
 
 
 @hookspec

@@ -1,6 +1,7 @@
 """Finding plugins, keeping the broken ones out of the way, and looking specs up by name."""
 
 import keyword
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -20,7 +21,7 @@ SpecType = TypeVar("SpecType", bound=Spec)
 # A trainer's options stand beside these in `lx.train(...)` and `lexiloom train`.
 _TRAIN_ARGUMENTS = {
     *("corpus", "tokenizer", "column", "encoding", "start_from", "resume", "checkpoint", "output"),
-    *("progress", "cancel", "plugins", "json", "help", "file"),
+    *("progress", "cancel", "plugins", "json", "help", "file", "keep_corpus", "client", "cluster"),
 }
 
 
@@ -45,14 +46,23 @@ class Registry:
         self.plugins: list[Plugin] = []
 
     def discover(self) -> None:
-        """Load the `lexiloom` entry points, each on its own."""
+        """Load the `lexiloom` entry points, each on its own, except those that `LEXILOOM_DISABLE` names."""
+        disabled = set(os.environ.get("LEXILOOM_DISABLE", "").replace(",", " ").split())
         for entry in entry_points(group=hooks.PROJECT):
             package, version = (entry.dist.name, entry.dist.version) if entry.dist else ("", "")
-            self._load(Plugin(entry.name, package, version), entry.load)
+            self._load(
+                Plugin(entry.name, package, version), _disabled if disabled & {entry.name, package} else entry.load
+            )
 
     def register(self, plugin: object, name: str) -> None:
-        """Add a module or object that implements hooks, without packaging it."""
+        """Add a module or object that implements hooks, without packaging it. It replaces one of that name."""
+        self.unregister(name)
         self._load(Plugin(name, "", ""), lambda: plugin)
+
+    def unregister(self, name: str) -> None:
+        """Take away what `register` added."""
+        self._loaded = [plugin for plugin in self._loaded if plugin.package or plugin.name != name]
+        self.plugins = _without_clashes(self._loaded)
 
     def specs(self, *types: type[SpecType]) -> dict[str, SpecType]:
         """The usable specs of the given types, by name."""
@@ -73,6 +83,9 @@ class Registry:
         specs: dict[str, TokenizerSpec | FilterSpec] = {**self.specs(TokenizerSpec), **self.specs(FilterSpec)}
         return self._choose(name, specs, "tokenizer or filter")
 
+    def embedder(self, name: str) -> EmbedderSpec:
+        return self._choose(name, self.specs(EmbedderSpec), "embedder")
+
     def format(self, name: str) -> FormatSpec:
         return self._choose(name, self.specs(FormatSpec), "format")
 
@@ -81,8 +94,8 @@ class Registry:
         self._choose(name, self.specs(Spec), "plugin")
         return [spec for plugin in self.plugins for spec in plugin.specs if spec.name == name]
 
-    def package_of(self, spec: Spec) -> str:
-        return next(plugin.package for plugin in self.plugins if spec in plugin.specs)
+    def plugin_of(self, spec: Spec) -> Plugin:
+        return next(plugin for plugin in self.plugins if spec in plugin.specs)
 
     def _choose(self, name: str, specs: dict[str, SpecType], kind: str) -> SpecType:
         if name in specs:
@@ -91,25 +104,23 @@ class Registry:
         raise SpecError(f"There is no {kind} named {name!r}. {choices_hint(name, specs)}{failures}")
 
     def _load(self, plugin: Plugin, load: Callable[[], object]) -> None:
-        key = f"{len(self._loaded)}:{plugin.name}"
+        key = plugin.name
         try:
-            implementation = load()
-            self._manager.register(implementation, key)
+            self._manager.register(load(), key)
             self._manager.check_pending()
-            plugin = replace(plugin, specs=tuple(self._collect(implementation)))
+            plugin = replace(plugin, specs=tuple(self._collect()))
             if not plugin.specs:
                 raise PluginError("It announces nothing. Is each hook marked with @lexiloom.hookimpl?")
         except (Exception, SystemExit) as error:
-            if self._manager.has_plugin(key):
-                self._manager.unregister(name=key)
             plugin = replace(plugin, error=_reason(error))
+        if self._manager.has_plugin(key):  # Hooks only announce, so the manager holds each plugin just this long.
+            self._manager.unregister(name=key)
         self._loaded.append(plugin)
         self.plugins = _without_clashes(self._loaded)
 
-    def _collect(self, implementation: object) -> Iterator[Spec]:
-        others = [plugin for _, plugin in self._manager.list_name_plugin() if plugin is not implementation]
+    def _collect(self) -> Iterator[Spec]:
         for hook, spec_type in hooks.SPEC_TYPES.items():
-            for specs in self._manager.subset_hook_caller(hook, others)():
+            for specs in getattr(self._manager.hook, hook)():
                 for spec in specs:
                     if not isinstance(spec, spec_type):
                         raise PluginError(f"{hook} must return {spec_type.__name__} objects, not {spec!r}.")
@@ -123,6 +134,23 @@ def registry() -> Registry:
     installed = Registry()
     installed.discover()
     return installed
+
+
+def register(*specs: Spec) -> None:
+    """Add specs to this process, as from a notebook. Running it again replaces them."""
+    for spec in specs:
+        hook = next((hook for hook, kind in hooks.SPEC_TYPES.items() if isinstance(spec, kind)), None)
+        if hook is None:
+            raise PluginError(f"register takes specs, such as lx.TokenizerSpec(...); not {spec!r:.60}.")
+        name = f"{spec.name} ({spec.kind})"
+        registry().register(type("Announcer", (), {hook: hooks.hookimpl(lambda spec=spec: [spec])}), name)
+        if error := next(plugin.error for plugin in registry().plugins if plugin.name == name):
+            registry().unregister(name)
+            raise PluginError(error)
+
+
+def _disabled() -> object:
+    raise PluginError("It is disabled by LEXILOOM_DISABLE.")
 
 
 @contextmanager

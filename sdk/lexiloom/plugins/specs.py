@@ -12,6 +12,7 @@ from lexiloom.plugins.options import Options
 
 if TYPE_CHECKING:
     from lexiloom.corpus.source import Source
+    from lexiloom.texts.embedder import Embedder
     from lexiloom.tokens.abilities import BulkCutter, Cutter, Dropper, Rewriter
     from lexiloom.tokens.resources import Resources
     from lexiloom.tokens.tokenizer import Tokenizer
@@ -24,13 +25,16 @@ class Trainer:
     """`train(source, options)` learns a model or a tokenizer from a corpus.
 
     It `resumes` if it uses `training.Checkpoints`. If it honours `source.start_from`, `continues` names the options
-    that must then stay as the earlier model had them.
+    that must then stay as the earlier model had them. With `folder`, the result saves as a checkpoint folder, and
+    the earlier model arrives as `source.start_embedder`. With `clusters`, its corpus may lie on a cluster.
     """
 
-    train: Callable[[Source, Any], Model | Tokenizer]
+    train: Callable[[Source, Any], Embedder | Tokenizer]
     options: type[Options] = Options
     resumes: bool = False
     continues: tuple[str, ...] | None = None
+    folder: bool = False
+    clusters: bool = False
 
 
 @dataclass(frozen=True)
@@ -74,12 +78,19 @@ class FilterSpec(Spec):
 
 @dataclass(frozen=True)
 class EmbedderSpec(Spec):
-    """A method whose trainer gives a model. `extend(model)` makes the object that gives it optional abilities."""
+    """A method that has a `trainer`, or whose `create(options)` gives an embedder that is ready, or both.
+
+    `extend(model)` makes the object that gives a trained model its optional abilities. `opens(name)` gives the options
+    that load a folder or hub id of this plugin's own, and None for any other.
+    """
 
     kind = "embedder"
 
     trainer: Trainer | None = None
     extend: Callable[[Any], object] | None = None
+    create: Callable[[Any], Embedder] | None = None
+    options: type[Options] | None = None
+    opens: Callable[[str], dict[str, Any] | None] | None = None
 
 
 @dataclass(frozen=True)

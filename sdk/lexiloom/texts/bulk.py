@@ -34,14 +34,22 @@ def embed_file(
     column: str | int | None = None,
     encoding: str | None = None,
     on_empty: Literal["error", "zeros"] = "error",
+    client: Any = None,
     progress: ProgressCallback | None = None,
     cancel: threading.Event | None = None,
     **options: Any,
 ) -> Report:
     """Write a vector for each line of `source`, or each cell of its `column`, to .npy, .parquet or .jsonl.
 
-    `options` go to the embedder's `embed`.
+    `options` go to the embedder's `embed`. With a `distributed.Client`, `output` is a new folder, which gets a
+    Parquet part for each file of `source`.
     """
+    if client is not None:
+        from lexiloom.cluster.parts import embed_parts
+
+        with watch(progress, cancel):
+            reading = {"column": column, "encoding": encoding, "on_empty": on_empty}
+            return embed_parts(client, embedder, list_files(source), output, **reading, **options)
     write = _WRITERS.get(".jsonl" if content_suffix(output) == ".jsonl" else Path(output).suffix.lower())
     if write is None:
         raise OutputError(f"Cannot tell what to write to {output}. Give a name that ends in {', '.join(_WRITERS)}.")
@@ -67,7 +75,7 @@ class Tally:
         step = max(1, _NUMBERS_AT_ONCE // embedder.dim)
         for chunk in text_chunks(texts, 8 * CHUNK_CHARACTERS, most_texts=step):
             try:
-                vectors = embedder.embed(chunk, report=self._add, **options)
+                vectors = embedder.embed(chunk, report=self.add, **options)
             except EmptyTextError as error:
                 raise EmptyTextError(self._rows + error.row, error.text) from None
             self._rows += len(chunk)
@@ -80,8 +88,9 @@ class Tally:
             rows=self._rows, unknown_tokens=dict(self._unknown), empty_rows=tuple(self._empty), notes=tuple(self._notes)
         )
 
-    def _add(self, report: Report) -> None:
+    def add(self, report: Report, rows: int = 0) -> None:
         self._empty += (self._rows + row for row in report.empty_rows)
+        self._rows += rows
         self._unknown.update(report.unknown_tokens)
         self._notes |= dict.fromkeys(report.notes)
         if len(self._unknown) > 2 * _UNKNOWN_TOKENS_KEPT:

@@ -1,6 +1,6 @@
 """Checking the texts that a caller passes, and dividing them into work for threads."""
 
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from itertools import islice
 from typing import TypeVar
 
@@ -57,6 +57,8 @@ def one_text(text: str) -> str:
 def _many(texts: Iterable[str]) -> Iterable[str]:
     if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
         raise InputError(f"Expected a list of texts, not one {type(texts).__name__}. For a single text, pass [text].")
+    if isinstance(texts, Mapping) or hasattr(texts, "columns"):  # Iterating would give its keys.
+        raise InputError(f"Expected a list of texts, not a {type(texts).__name__}. Pass one column, or the values.")
     return texts
 
 

@@ -31,6 +31,10 @@ class Interner:
     def __len__(self) -> int:
         return self._count
 
+    @property
+    def characters(self) -> int:
+        return int(self._starts[self._count])
+
     def add(self, codes: Codes, spans: Ints) -> Ints:
         """The number of each slice."""
         ids, self._store, self._starts, self._slots, self._count = intern_spans(

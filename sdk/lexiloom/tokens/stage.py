@@ -35,7 +35,7 @@ class Stage:
             methods = "rewrite or keep" if isinstance(spec, FilterSpec) else "tokenize or tokenize_batch"
             raise PluginError(f"The {spec.kind} {call.name} must have a method named {methods}.")
         text = str(Call(call.name, options.changed()))
-        stage = cls(spec.kind, call.name, plugins.package_of(spec), text, options.to_dict(), resources.contents)
+        stage = cls(spec.kind, call.name, plugins.plugin_of(spec).package, text, options.to_dict(), resources.contents)
         stage._worker = worker
         return stage
 

@@ -74,3 +74,8 @@ def _literal(value: Any) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(_literal, value))}]"
     return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else repr(value)
+
+
+def spec_of(name: str, options: Mapping[str, Any]) -> str:
+    """One call of a spec, with its values quoted."""
+    return str(Call(name, options))

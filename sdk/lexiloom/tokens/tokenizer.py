@@ -58,6 +58,10 @@ class Tokenizer:
         """The tokens' text alone."""
         return self._run((one_text(text),), trace=False).words()
 
+    def __call__(self, text: str) -> list[str]:
+        """`words`, so that a tokenizer can be the `analyzer` of scikit-learn's vectorizers."""
+        return self.words(text)
+
     def words_batch(
         self,
         texts: Iterable[str],
@@ -192,6 +196,9 @@ class Tokenizer:
 
     def __repr__(self) -> str:
         return f"Tokenizer({self.spec!r})"
+
+    def __deepcopy__(self, memo: object) -> Tokenizer:
+        return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Tokenizer, (self.stages,)

@@ -11,7 +11,7 @@ from lexiloom.corpus.corpus import Corpus
 from lexiloom.corpus.source import Source
 from lexiloom.errors import InputError, LexiloomError
 from lexiloom.files.cache import cache_folder, keep_newest
-from lexiloom.files.tensors import Arrays, map_tensors, write_tensors
+from lexiloom.files.tensors import Arrays, Tensors, write_tensors
 from lexiloom.plugins.options import Options
 from lexiloom.progress import Progress, advance
 from lexiloom.room import check_disk
@@ -27,7 +27,7 @@ class Checkpoints:
 
     def __init__(self, source: Source, trainer: str, corpus: Corpus, options: Options, arrays: Arrays) -> None:
         settings = {name: value for name, value in options.to_dict().items() if name != "threads"}
-        start = source.start_from.fingerprint() if source.start_from else None
+        start = source.start_embedder.fingerprint() if source.start_embedder else None
         self._identity = {"the corpus or tokenizer": corpus.fingerprint, "start_from": start, **settings}
         digest = hashlib.sha256(json.dumps(self._identity).encode()).hexdigest()[:24]
         self._path = cache_folder() / "checkpoints" / f"{trainer}-{digest}.safetensors"
@@ -50,13 +50,14 @@ class Checkpoints:
             return {}
         if not self._path.is_file():
             raise InputError(f"There is no checkpoint of this run to resume from. {self._nearest()}")
-        arrays, metadata = map_tensors(self._path)
         try:
+            arrays = Tensors(self._path)
+            arrays.check_header()
             for name, array in self._arrays.items():
                 array[...] = arrays[name]
-            position: dict[str, Any] = json.loads(metadata["position"])
+            position: dict[str, Any] = json.loads(arrays.metadata["position"])
         except (KeyError, ValueError) as error:
-            raise InputError(f"The checkpoint {self._path} is damaged: {error}. Train again without resume.") from None
+            raise InputError(f"The checkpoint cannot be used. {error} Train again without resume.") from None
         return position
 
     def is_due(self, share_done: float) -> bool:
@@ -95,7 +96,7 @@ class Checkpoints:
         differences: list[list[str]] = []
         for path in self._path.parent.glob(self._pattern):
             with suppress(LexiloomError, KeyError, ValueError):
-                theirs = json.loads(map_tensors(path)[1]["identity"])
+                theirs = json.loads(Tensors(path).metadata["identity"])
                 names = [name for name, value in self._identity.items() if theirs.get(name) != value]
                 differences.append(
                     [f"{name} (it had {theirs.get(name)!r})" if name in list(theirs)[2:] else name for name in names]

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lexiloom.arrays import Ints, Longs
+from lexiloom.cluster.shards import Shards
 from lexiloom.corpus.corpus import LINE_END, Corpus
 from lexiloom.kernels.jit import kernel
 from lexiloom.kernels.simd import prefetch, steps
@@ -54,6 +55,12 @@ class CountMatrix:
         check_disk(Path(tempfile.gettempdir()), needed - budget, "The co-occurrence counts", f"{advice} Or set TMPDIR.")
         self.shelf = Shelf(budget * 3 // 4)
         self._offsets: dict[int, Longs] = {}
+        if isinstance(corpus.ids, Shards):
+            from lexiloom.cluster.pairs import count_on_cluster
+
+            for stripe, rows in enumerate(count_on_cluster(corpus.ids, self.size, window)):
+                self._put(stripe, rows)
+            return
         step = max(min(budget // _SEGMENT_BYTES_A_TOKEN, _MOST_PAIRS_AT_ONCE // (2 * window)), 1024)
         for start in range(0, len(corpus), step):
             stop = min(start + step, len(corpus))
@@ -85,16 +92,22 @@ class CountMatrix:
         return rows
 
     def _count(self, ids: Ints, starts: Longs, places: Ints, window: int, stripe: int) -> None:
-        words = len(range(stripe, self.size, STRIPES))
-        earlier = (
-            self.take(stripe) if stripe in self._offsets else Rows(np.zeros(words + 1, np.int64), np.zeros(0, CELL))
-        )
-        most = np.minimum(np.diff(starts)[stripe::STRIPES] * 2 * window + np.diff(earlier.offsets), self.size).sum()
-        cells = np.empty(most, CELL)
-        offsets = count_stripe(ids, starts, places, window, stripe, *earlier, cells)
-        cells.resize(offsets[-1], refcheck=False)
-        self.shelf.put(stripe, cells)
-        self._offsets[stripe] = offsets
+        earlier = self.take(stripe) if stripe in self._offsets else None
+        self._put(stripe, add_stripe(ids, starts, places, window, stripe, earlier))
+
+    def _put(self, stripe: int, rows: Rows) -> None:
+        self.shelf.put(stripe, rows.cells)
+        self._offsets[stripe] = rows.offsets
+
+
+def add_stripe(ids: Ints, starts: Longs, places: Ints, window: int, stripe: int, earlier: Rows | None) -> Rows:
+    """A stripe's `earlier` counts, plus those of one segment."""
+    occurrences = np.diff(starts)[stripe::STRIPES]
+    earlier = earlier or Rows(np.zeros(len(occurrences) + 1, np.int64), np.zeros(0, CELL))
+    cells = np.empty(np.minimum(occurrences * 2 * window + np.diff(earlier.offsets), len(starts) - 1).sum(), CELL)
+    offsets = count_stripe(ids, starts, places, window, stripe, *earlier, cells)
+    cells.resize(offsets[-1], refcheck=False)
+    return Rows(offsets, cells)
 
 
 def _expected_cells(corpus: Corpus, window: int) -> float:

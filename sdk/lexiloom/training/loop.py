@@ -65,19 +65,19 @@ def run_epochs(job: Job[Piece], threads: int | None, checkpoints: Checkpoints) -
             plan = [piece for some in rounds for piece in some]
             for _, end in pairwise([0, *accumulate(map(len, rounds))]):
                 while len(finished) < end:
-                    so_far = _total(list(finished.values()))
+                    so_far = total_of(list(finished.values()))
                     with closing(
                         threaded_map(partial(run, plan), range(len(finished), end), threads, inline=False)
                     ) as outcomes:
                         for outcome in outcomes:
                             if not outcome.loss <= job.hopeless_loss * outcome.terms:
                                 raise diverged(job.lr)
-                            so_far = _total([so_far, outcome])
+                            so_far = total_of([so_far, outcome])
                             if due := checkpoints.is_due(_report(job, len(epochs), so_far)):
                                 break
                     if due:
                         checkpoints.save(position())
-            epochs, finished = [*epochs, _total(position()["pieces"])], {}
+            epochs, finished = [*epochs, total_of(position()["pieces"])], {}
     except (KeyboardInterrupt, Cancelled):
         checkpoints.save_if_quick(position())
         raise
@@ -105,5 +105,5 @@ def _report(job: Job[Piece], epoch: int, so_far: Outcome) -> float:
     return done / max(total, 1)
 
 
-def _total(outcomes: list[Outcome]) -> Outcome:
+def total_of(outcomes: list[Outcome]) -> Outcome:
     return Outcome(*map(sum, zip(Outcome(0.0, 0, 0), *outcomes, strict=True)))

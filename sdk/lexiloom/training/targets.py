@@ -40,17 +40,26 @@ class Targets(NamedTuple):
 
 
 def negative_sampling(counts: Longs, negatives: int) -> Targets:
-    noise = counts.astype(np.float64) ** NOISE_POWER
-    use = counts / counts.sum() + negatives * noise / noise.sum()
-    return Targets(
-        negatives, alias_table(noise), np.zeros(0, np.int64), np.zeros(0, np.int32), int((use > _BUSY).sum())
-    )
+    noise = alias_table(counts.astype(np.float64) ** NOISE_POWER)
+    return _with_busy(Targets(negatives, noise, np.zeros(0, np.int64), np.zeros(0, np.int32), 0), counts)
 
 
 def hierarchical_softmax(counts: Longs) -> Targets:
-    offsets, paths = huffman_paths(counts)
-    use = np.bincount(paths >> 1, np.repeat(counts / counts.sum(), np.diff(offsets)))
-    return Targets(0, np.zeros((0, 3), np.uint32), offsets, paths, int((use > _BUSY).sum()))
+    return _with_busy(Targets(0, np.zeros((0, 3), np.uint32), *huffman_paths(counts), 0), counts)
+
+
+def output_use(targets: Targets, counts: Longs, centres: Doubles) -> Doubles:
+    """How often each output row is asked about, when each word is the centre of so many windows."""
+    if not targets.negatives:
+        passing = np.repeat(centres, np.diff(targets.path_offsets))
+        return np.asarray(np.bincount(targets.path_steps >> 1, passing, len(counts)), np.float64)
+    noise = counts.astype(np.float64) ** NOISE_POWER
+    use: Doubles = centres + targets.negatives * centres.sum() * noise / noise.sum()
+    return use
+
+
+def _with_busy(targets: Targets, counts: Longs) -> Targets:
+    return targets._replace(busy=int((output_use(targets, counts, counts / counts.sum()) > _BUSY).sum()))
 
 
 def alias_table(weights: Doubles) -> Codes:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import threading
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -65,6 +65,7 @@ def cooccurrence(
     tokenizer: StrPath | Tokenizer | None = None,
     column: str | int | None = None,
     encoding: str | None = None,
+    client: Any = None,
     progress: ProgressCallback | None = None,
     cancel: threading.Event | None = None,
 ) -> Cooccurrence:
@@ -75,7 +76,7 @@ def cooccurrence(
 
     VectorOptions.parse({"window": window, "min_count": min_count}, "cooccurrence")
     with watch(progress, cancel):
-        read = Source(corpus, tokenizer, column, encoding).tokenize(min_count)
+        read = Source(corpus, tokenizer, column, encoding, client=client).tokenize(min_count)
         offsets, cells = CountMatrix(read, window, _BUDGET_BYTES, None).whole()
     vocabulary = WordTable(read.words, read.counts[:, None], tokenizer=read.tokenizer)
     return Cooccurrence(vocabulary, offsets, cells["column"], cells["count"])

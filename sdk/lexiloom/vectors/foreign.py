@@ -1,7 +1,11 @@
 """The rules that all other tools' vector files share: the limit, repeated words and encodings."""
 
 import re
+import tempfile
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,18 +17,20 @@ from lexiloom.files.streams import InputFile
 from lexiloom.files.text import check_encoding, decode
 from lexiloom.progress import Progress, advance
 from lexiloom.report import Report
+from lexiloom.room import check_disk, check_memory
 from lexiloom.vectors.lexicon import Lexicon
 from lexiloom.vectors.model import Model
 
 MAX_DIM = 1 << 16
 
 _BLOCK_BYTES = 1 << 20
+_LONGEST_LINE_BYTES = 1 << 24
 _ROWS_TO_MOVE = 4096
 _WORDS_TO_DETECT = 20  # Fewer words that are not UTF-8 are damage, as from a tool that cuts words at a byte limit.
 
 
 class VectorFile:
-    """An open vector file. A reader takes `blocks`, calls `add` as it goes, and ends with `model`.
+    """An open vector file. A reader takes `blocks` or `lines`, calls `add` as it goes, and ends with `model`.
 
     `head` is the file's first megabyte. `path` is set if the file lies on disk unpacked, and so can be mapped.
     """
@@ -37,6 +43,7 @@ class VectorFile:
         self.notes: list[str] = []
         self.encoding = encoding and check_encoding(encoding)
         self._file = file
+        self._numbers_checked = 1 << 26
         self._words: list[bytes] = []
         self._vectors: Floats = np.zeros((0, 0), np.float32)
 
@@ -51,6 +58,26 @@ class VectorFile:
 
     def blocks(self) -> Iterator[bytes]:
         """The file's bytes from its start, unpacked."""
+        unpacked = 0
+        for block in self._blocks():
+            self._file.check_growth(unpacked := unpacked + len(block))
+            yield block
+
+    def lines(self) -> Iterator[tuple[int, bytes]]:
+        """Each line that is not blank, with its number, for as long as rows are `wanted`."""
+        number, rest = 0, b""
+        for block in chain(self.blocks(), [b"\n"]):
+            *lines, rest = (rest + block).split(b"\n")
+            if len(rest) > _LONGEST_LINE_BYTES:
+                raise InputError(f"{self.name}, line {number + 1:,}: a line may have {_LONGEST_LINE_BYTES:,} bytes.")
+            for line in lines:
+                number += 1
+                if self.wanted and (line := line.removeprefix(BOM_UTF8 * (number == 1))).strip():
+                    yield number, line.rstrip(b"\r")
+            if not self.wanted:
+                return
+
+    def _blocks(self) -> Iterator[bytes]:
         block, size = self.head, self._file.size
         while block:
             yield block
@@ -62,7 +89,8 @@ class VectorFile:
         if self.path:
             return np.asarray(np.memmap(self.path, np.uint8, "c"))
         unpacked = ScratchArray(np.uint8)
-        for block in self.blocks():
+        for block in self._blocks():  # Rows of zeros pack very well, so only the disk sets a limit.
+            check_disk(Path(tempfile.gettempdir()), len(block), f"Unpacking {self.name}", "Set TMPDIR.")
             unpacked.write(len(unpacked), np.frombuffer(block, np.uint8))
         return np.asarray(unpacked.mapped())
 
@@ -73,8 +101,15 @@ class VectorFile:
     def add(self, words: Sequence[bytes], vectors: Floats) -> None:
         """The matrix grows with what is really there, so no header can make us allocate more."""
         start = len(self)
+        if start and words and vectors.shape[1:] != self._vectors.shape[1:]:
+            raise InputError(f"{self.name}: word {start + 1:,} does not have {self._vectors.shape[1]} numbers.")
+        if vectors.ndim != 2:
+            raise InputError(f"{self.name}: word {start + 1:,} has no list of numbers.")
         self._words += words
         if len(self) > len(self._vectors):
+            if len(self) * vectors.shape[1] > self._numbers_checked:
+                self._numbers_checked = len(self) * vectors.shape[1] + (1 << 26)
+                check_memory(4 * self._numbers_checked, self.name, "Read only its first words, with `limit`.")
             self._vectors.resize((len(self), vectors.shape[1]), refcheck=False)
         self._vectors[start : len(self)] = vectors if words else 0
 

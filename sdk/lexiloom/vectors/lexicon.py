@@ -86,6 +86,14 @@ class Lexicon:
             return map(self.positions.get, words, repeat(-1))
         return (-1 if position is None else position for position in map(self.find, words))
 
+    def starting_with(self, prefix: str, limit: int) -> list[str]:
+        found: list[str] = []
+        wanted, end = _SEPARATOR + _encode(prefix), 0
+        while len(found) < limit and 0 <= (start := self.packed.find(wanted, end)) < len(self.packed) - 1:
+            end = self.packed.find(_SEPARATOR, start + 1)
+            found.append(self.packed[start + 1 : end].decode(errors="replace"))
+        return found
+
     def first(self, count: int) -> "Lexicon":
         return Lexicon(self.packed[: len(self.packed) - len(self.packed.split(_SEPARATOR, count + 1)[-1])])
 

@@ -7,23 +7,27 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lexiloom.arrays import Floats, Longs
+from lexiloom.arrays import Floats, Ints, Longs
 from lexiloom.errors import InputError, OptionError, check_choice
 from lexiloom.files.streams import StrPath
 from lexiloom.plugins.abilities import find
 from lexiloom.progress import ProgressCallback, watch
 from lexiloom.report import Report
+from lexiloom.tokens.tokenizer import Tokenizer
+from lexiloom.tokens.tokenizer import tokenizer as make_tokenizer
 from lexiloom.vectors.neighbours import best_rows, unit
 from lexiloom.vectors.query import Query, parse_query
 from lexiloom.vectors.table import Subwords, WordTable
 
 if TYPE_CHECKING:
-    from lexiloom.vectors.pooling import TokenVectors
+    from lexiloom.tokens.batch import TokenBatch
+    from lexiloom.vectors.pooling import TokenRows
+    from lexiloom.vectors.sharing import Origin
 
 Ranking = list[tuple[str, float]]
 Term = str | ArrayLike
@@ -36,6 +40,7 @@ class Model(WordTable):
     """One vector for each word. It is immutable, and safe to share between threads."""
 
     _fingerprint: str | None = None
+    _origin: Origin | None = None
 
     def similar(
         self,
@@ -120,12 +125,37 @@ class Model(WordTable):
 
         check_choice("pooling", pooling, ["mean", "sif"])
         check_choice("on_empty", on_empty, ["error", "zeros"])
-        look_up = partial(self._token_vectors, sif=pooling == "sif")
+        look_up = partial(self._token_rows, sif=pooling == "sif")
         with watch(progress, cancel):
             vectors, outcome = pool_texts(texts, self.tokenizer, look_up, self.dim, on_empty == "zeros")
         if report is not None:
             report(outcome)
         return vectors
+
+    def encode_ids(self, texts: Iterable[str], *, unknown: int | None = None) -> tuple[Ints, Longs]:
+        """The row of each token, and offsets: text `i` has `ids[offsets[i]:offsets[i + 1]]`.
+
+        A token outside the vocabulary is an error, unless it is given the id `unknown`.
+        """
+        from lexiloom.tokens.batch import row_offsets
+
+        def encode(tokens: TokenBatch) -> tuple[Ints, Longs]:
+            tokens = tokens.select(str.strip)
+            ids = self._rows_of_tokens(tokens.lexicon)[tokens.ids]
+            if unknown is None and (ids < 0).any():
+                word = tokens.lexicon[tokens.ids[ids.argmin()]]
+                raise InputError(f"{word!r} is not in the vocabulary. To give such tokens an id, pass `unknown`.")
+            return np.where(ids < 0, unknown or 0, ids).astype(np.int32), np.diff(tokens.rows)
+
+        parts = [(np.zeros(0, np.int32), np.zeros(0, np.int64)), *self.tokenizer.map_batches(encode, texts)]
+        return np.concatenate([ids for ids, _ in parts]), row_offsets(np.concatenate([sizes for _, sizes in parts]))
+
+    def with_tokenizer(self, tokenizer: StrPath | Tokenizer) -> Self:
+        """The same vectors with another pipeline."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _extension=[], _fingerprint=None)
+        twin._tokenizer = twin._own_tokenizer = make_tokenizer(tokenizer)
+        return twin
 
     def fingerprint(self) -> str:
         """A hash of all that `embed` depends on."""
@@ -164,13 +194,17 @@ class Model(WordTable):
     def _ranking(self, rows: Longs, scores: Floats) -> Ranking:
         return list(zip(map(self.words.__getitem__, rows.tolist()), scores.tolist(), strict=True))
 
-    def _token_vectors(self, tokens: list[str], sif: bool) -> TokenVectors:
-        from lexiloom.vectors.pooling import TokenVectors, sif_weights
-
+    def _rows_of_tokens(self, tokens: list[str]) -> Ints:
         rows = self.rows_of(tokens)
         if self._own_tokenizer is None:
             missing = np.flatnonzero(rows < 0)
             rows[missing] = self.rows_of([tokens[index].lower() for index in missing.tolist()])
+        return rows
+
+    def _token_rows(self, tokens: list[str], sif: bool) -> TokenRows:
+        from lexiloom.vectors.pooling import TokenRows, sif_weights
+
+        rows = self._rows_of_tokens(tokens)
         weights = sif_weights(rows, self.counts, len(self)) if sif else np.ones(len(rows), np.float32)
         matrix = None
         if subwords := find(self, Subwords):
@@ -180,10 +214,13 @@ class Model(WordTable):
             rows = np.where(known, np.arange(len(rows)), -1).astype(np.int32)
         if unknown := self.tokenizer.unknown_token:
             rows[[token == unknown for token in tokens]] = -1
-        return TokenVectors(self.vectors if matrix is None else matrix, rows, weights)
+        return TokenRows(self.vectors if matrix is None else matrix, rows, weights)
 
     def __repr__(self) -> str:
         return f"<Model: {len(self):,} words, {self.dim} dimensions>"
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         from lexiloom.vectors.storage import from_loom, to_loom
@@ -191,9 +228,9 @@ class Model(WordTable):
         return from_loom, (to_loom(self),)
 
 
-def check_k(k: int) -> None:
+def check_k(k: int, name: str = "k") -> None:
     if not isinstance(k, Integral) or k < 1:
-        raise OptionError(f"k must be a whole number, at least 1, not {k!r}.")
+        raise OptionError(f"{name} must be a whole number, at least 1, not {k!r}.")
 
 
 def _listed(terms: Any) -> list[Term]:

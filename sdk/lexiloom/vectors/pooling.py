@@ -16,7 +16,7 @@ from lexiloom.tokens.tokenizer import Tokenizer
 SIF_SMOOTHING = 1e-3
 
 
-class TokenVectors(NamedTuple):
+class TokenRows(NamedTuple):
     """Token `i` has the vector `matrix[rows[i]]` and the weight `weights[i]`, or none if `rows[i]` is -1."""
 
     matrix: Floats
@@ -41,7 +41,7 @@ def sif_weights(rows: Ints, counts: Longs | None, size: int) -> Floats:
 def pool_texts(
     texts: Iterable[str],
     tokenizer: Tokenizer,
-    look_up: Callable[[list[str]], TokenVectors],
+    look_up: Callable[[list[str]], TokenRows],
     dim: int,
     allow_empty: bool,
 ) -> tuple[Floats, Report]:

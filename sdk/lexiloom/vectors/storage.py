@@ -3,6 +3,7 @@
 import threading
 from numbers import Integral
 from pathlib import Path
+from typing import cast
 
 import msgspec
 import numpy as np
@@ -14,13 +15,15 @@ from lexiloom.loom import Loom, starts_as_safetensors
 from lexiloom.plugins.registry import registry
 from lexiloom.plugins.specs import FormatSpec
 from lexiloom.progress import ProgressCallback, watch
+from lexiloom.texts.opening import open_checkpoint
 from lexiloom.tokens.tokenizer import Tokenizer
 from lexiloom.tokens.tokenizer import tokenizer as make_tokenizer
 from lexiloom.vectors.foreign import VectorFile
 from lexiloom.vectors.lexicon import Lexicon
 from lexiloom.vectors.model import Model
+from lexiloom.vectors.sharing import Origin, share
+from lexiloom.vectors.table import PLUGIN_PREFIX, LazyVectors
 
-_PLUGIN_PREFIX = "plugin."
 _PICKLE_STARTS = tuple(bytes([0x80, protocol]) for protocol in range(2, 6))
 
 
@@ -35,18 +38,23 @@ def load(
 ) -> Model:
     """Open a model, whose format is told by its content. It may be compressed, or inside a zip.
 
-    `limit` reads only so many words, from the first. `tokenizer` replaces the model's own.
+    `limit` reads only so many words, from the first. `tokenizer` replaces the model's own. A checkpoint's folder or
+    hub id gives its embedder, which has no words; typed code should open those with `lx.embedder`.
     """
+    with watch(progress, cancel):
+        if checkpoint := open_checkpoint(path, {"tokenizer": tokenizer, "limit": limit, "encoding": encoding}):
+            return cast(Model, checkpoint)
     if limit is not None and not (isinstance(limit, Integral) and limit >= 1):
         raise OptionError(f"limit must be a whole number, at least 1, not {limit!r}.")
     with watch(progress, cancel), open_input(path) as opened:
         pipeline = None if tokenizer is None else make_tokenizer(tokenizer)
         file = VectorFile(opened, limit, encoding)
+        origin = file.path and Origin.of(file.path, limit, encoding)
         name, model = ("loom", _read_loom(file)) if starts_as_safetensors(file.head) else _read_foreign(file)
     model._report = msgspec.structs.replace(model.report, format=name)
-    if pipeline is not None:
-        model._tokenizer = model._own_tokenizer = pipeline
-    return model
+    if origin and (name == "loom" or isinstance(model._vectors, LazyVectors)):
+        share(model, origin)
+    return model if pipeline is None else model.with_tokenizer(pipeline)
 
 
 def save(model: Model, path: StrPath, format: str | None) -> None:
@@ -65,7 +73,7 @@ def to_loom(model: Model) -> Loom:
     arrays: Arrays = {"words": np.frombuffer(model._lexicon.packed, np.uint8), "vectors": model.vectors}
     if model.counts is not None:
         arrays["counts"] = model.counts
-    arrays |= {_PLUGIN_PREFIX + name: array for name, array in model.arrays.items()}
+    arrays |= {PLUGIN_PREFIX + name: array for name, array in model.arrays.items()}
     return Loom(model._own_tokenizer.stages if model._own_tokenizer else (), arrays, model.training, model.report)
 
 
@@ -74,7 +82,7 @@ def from_loom(loom: Loom, limit: int | None = None) -> Model:
     vectors = loom.arrays["vectors"]
     if limit is not None and limit < len(lexicon):
         lexicon, vectors, counts = lexicon.first(limit), vectors[:limit], None if counts is None else counts[:limit]
-    return Model(
+    model = Model(
         lexicon,
         vectors,
         counts=counts,
@@ -82,11 +90,13 @@ def from_loom(loom: Loom, limit: int | None = None) -> Model:
         training=loom.training,
         report=loom.report,
         arrays={
-            name.removeprefix(_PLUGIN_PREFIX): array
+            name.removeprefix(PLUGIN_PREFIX): array
             for name, array in loom.arrays.items()
-            if name.startswith(_PLUGIN_PREFIX)
+            if name.startswith(PLUGIN_PREFIX)
         },
     )
+    model._check = loom.check or model._check
+    return model
 
 
 def _format_for(model: Model, path: StrPath) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -21,6 +20,8 @@ from lexiloom.tokens.tokenizer import Tokenizer
 from lexiloom.tokens.tokenizer import tokenizer as make_tokenizer
 from lexiloom.vectors.lexicon import Lexicon
 from lexiloom.vectors.neighbours import Neighbours
+
+PLUGIN_PREFIX = "plugin."
 
 
 @runtime_checkable
@@ -68,6 +69,7 @@ class WordTable:
         self._arrays = {name: _frozen(array, array.dtype) for name, array in (arrays or {}).items()}
         self._search: Neighbours | None = None
         self._extension: list[object] = []
+        self._check: Callable[[str], object] = bool  # A file's large arrays are checked when they are first used.
         size, shape = len(self._lexicon), self._vectors.shape
         if len(shape) != 2 or shape[0] != size or 0 in shape:
             raise InputError(f"{size:,} words need a matrix with a row for each, not one of shape {shape}.")
@@ -85,6 +87,7 @@ class WordTable:
     def vectors(self) -> Floats:
         """float32, with a row for each of `words`."""
         vectors = self._vectors
+        self._check("vectors")
         if isinstance(vectors, LazyVectors):
             vectors = vectors.rows(0, len(self))
             vectors.flags.writeable = False
@@ -117,7 +120,7 @@ class WordTable:
 
     @property
     def arrays(self) -> Mapping[str, NDArray[Any]]:
-        return MappingProxyType(self._arrays)
+        return _CheckedArrays(self._arrays, self._check)
 
     @property
     def extension(self) -> object:
@@ -153,6 +156,10 @@ class WordTable:
     def rows_of(self, words: Sequence[str]) -> Ints:
         """The row of each word exactly as it is written, or -1."""
         return np.fromiter(self._lexicon.find_all(words), np.int32, len(words))
+
+    def completions(self, prefix: str, k: int = 10) -> list[str]:
+        """The first, and so the commonest, words that start with `prefix`."""
+        return self._lexicon.starting_with(prefix, k)
 
     def describe_oddities(self) -> list[str]:
         """What is unusual about the words and vectors. This reads all of them."""
@@ -200,13 +207,31 @@ class WordTable:
                         yield tokens[0]
 
     def _normalize(self, word: str) -> str:
-        return word.lower() if self._own_tokenizer is None else self._own_tokenizer.normalize(word)
+        with suppress(PluginError):  # Without its plugin, a word is still found as it is written.
+            return word.lower() if self._own_tokenizer is None else self._own_tokenizer.normalize(word)
+        return word
 
     def _explain(self, word: str) -> tuple[list[str], list[str]]:
         pieces: list[str] = []
         with suppress(PluginError, InputError):
             pieces = [piece for piece in self.tokenizer.words(word) if piece.strip()]
         return self._lexicon.near(self._normalize(word)), pieces if len(pieces) > 1 else []
+
+
+class _CheckedArrays(Mapping[str, NDArray[Any]]):
+    def __init__(self, arrays: Mapping[str, NDArray[Any]], check: Callable[[str], object]) -> None:
+        self._arrays = arrays
+        self._check = check
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        self._check(PLUGIN_PREFIX + name)
+        return self._arrays[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._arrays)
+
+    def __len__(self) -> int:
+        return len(self._arrays)
 
 
 def _frozen(values: ArrayLike, dtype: Any) -> NDArray[Any]:

@@ -15,6 +15,7 @@ from textual.widgets import Button, DirectoryTree, Input, Label
 from textual.widgets.directory_tree import DirEntry
 from textual.widgets.tree import TreeNode
 
+from lexiloom_tui.app.language import _
 from lexiloom_tui.display import plain, visible
 
 
@@ -35,16 +36,17 @@ class PathDialog(ModalScreen[str | None]):
 
     BINDINGS: ClassVar[list[BindingType]] = [("escape", "dismiss", "Close"), ("backspace", "parent", "Parent folder")]
 
-    def __init__(self, title: str, value: str = "") -> None:
+    def __init__(self, title: str, value: str = "", hint: str = "") -> None:
         super().__init__(classes="dialog")
         self._heading = title
         self._value = value
+        self._hint = hint or _("Type a path")
 
     def compose(self) -> ComposeResult:
         with Vertical(id="picker") as box:
             box.border_title = self._heading
-            box.border_subtitle = "Enter chooses · Tab to the files · Backspace goes up · Esc closes"
-            yield Input(self._value, placeholder="Type a path")
+            box.border_subtitle = _("Enter chooses · Tab to the files · Backspace goes up · Esc closes")
+            yield Input(self._value, self._hint)
             yield _Files(Path.cwd())
 
     def action_parent(self) -> None:
@@ -76,7 +78,7 @@ class Confirm(ModalScreen[bool]):
         with Vertical():
             yield Label(plain(self._question))
             with Horizontal(classes="buttons"):
-                yield Button("Cancel", id="no", compact=True)
+                yield Button(_("Cancel"), id="no", compact=True)
                 yield Button(self._action, id="yes", variant="error", compact=True)
 
     def on_button_pressed(self, event: Button.Pressed) -> None:

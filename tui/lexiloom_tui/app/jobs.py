@@ -1,36 +1,51 @@
 """Slow work off the UI's thread. An error becomes a message, and a job that was replaced is never heard from."""
 
+import os
+import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from contextvars import copy_context
 from typing import Any, TypeVar
 
-from textual.widget import Widget
+from textual.message_pump import MessagePump
 
 import lexiloom as lx
+from lexiloom_tui.display import visible
 
 Result = TypeVar("Result")
 
-_SECONDS_BETWEEN_UPDATES = 0.05
+_SECONDS_BETWEEN_UPDATES = 0.1
+_BACKGROUND_NICENESS = 19
 
 
 class Job:
-    """A slot for one piece of work at a time. The callbacks run on the UI's thread."""
+    """A slot for one piece of work at a time. The callbacks run on the UI's thread.
+
+    Work in the `background` gives way to typing and to other jobs.
+    """
 
     def __init__(
-        self, owner: Widget, failed: Callable[[Exception], object], progress: Callable[[lx.Progress], object]
+        self,
+        owner: MessagePump,
+        failed: Callable[[Exception], object],
+        progress: Callable[[lx.Progress], object],
+        background: bool = False,
     ) -> None:
         self._owner = owner
         self._failed = failed
         self._progress = progress
+        self._background = background
         self._cancel = threading.Event()
+        self._turn = threading.Lock()
         self.running = False
 
     def start(self, work: Callable[[], Result], done: Callable[[Result], object]) -> None:
         self.cancel()
         cancel = self._cancel = threading.Event()
         self.running = True
-        last_update = 0.0
+        last_update = time.monotonic()
 
         def deliver(callback: Callable[[Any], object], value: object, final: bool) -> None:
             if not cancel.is_set():
@@ -39,19 +54,26 @@ class Job:
 
         def report(event: lx.Progress) -> None:
             nonlocal last_update
-            if event.first_run or event.notice or time.monotonic() - last_update > _SECONDS_BETWEEN_UPDATES:
+            if event.notice:
+                self._owner.app.notify(visible(event.notice), severity="warning", markup=False)
+            elif event.first_run or time.monotonic() - last_update > _SECONDS_BETWEEN_UPDATES:
                 last_update = time.monotonic()
                 self._owner.call_later(deliver, self._progress, event, False)
 
         def run() -> None:
+            if self._background and sys.platform == "linux":  # Only there is niceness a thread's own.
+                with suppress(OSError):
+                    os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _BACKGROUND_NICENESS)
             try:
-                with lx.watch(report, cancel):
-                    self._owner.call_later(deliver, done, work(), True)
-            except Exception as error:  # A plugin can raise anything, and must not take the app down.
+                # Taking turns lets a stopped run write its checkpoint first, and skips keystrokes that are out of date.
+                with self._turn, lx.watch(report, cancel):
+                    if not cancel.is_set():
+                        self._owner.call_later(deliver, done, work(), True)
+            except (Exception, SystemExit) as error:  # A plugin can raise anything, and must not take the app down.
                 self._owner.call_later(deliver, self._failed, error, True)
 
         # Textual waits for its own workers when it exits; quitting must not wait for a kernel to compile.
-        threading.Thread(target=run, daemon=True).start()
+        threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
 
     def cancel(self) -> None:
         self._cancel.set()

@@ -1,23 +1,22 @@
-"""The app: its tabs, and opening and saving models."""
+"""The app: its keys and commands, and moving between its tabs."""
 
-from collections.abc import Sequence
-from pathlib import Path
-from typing import ClassVar
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any, ClassVar
 
-from textual import on, work
-from textual.app import App, ComposeResult
+from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
-from textual.widgets import Footer, TabbedContent, TabPane
+from textual.screen import Screen
 
 import lexiloom as lx
-from lexiloom_tui.app.dialogs import Confirm, PathDialog
-from lexiloom_tui.app.explore import ExploreTab, OpenModel
-from lexiloom_tui.app.jobs import Job
-from lexiloom_tui.app.tokenize import TokenizeTab
-from lexiloom_tui.app.train import TrainTab
-from lexiloom_tui.display import error_message, visible
-
-_FIRST_INPUT = {"explore": "#query", "tokenize": "#text", "train": "#corpus"}
+from lexiloom_tui.app.dialogs import Confirm
+from lexiloom_tui.app.files import Files
+from lexiloom_tui.app.language import _, locale_language, set_language
+from lexiloom_tui.app.screen import TABS, MainScreen
+from lexiloom_tui.app.session import Opened, Session
+from lexiloom_tui.app.state import Pipeline
+from lexiloom_tui.display import error_message
+from lexiloom_tui.inputs import DEFAULT_TRAINER
 
 
 class Workbench(App[None]):
@@ -25,78 +24,150 @@ class Workbench(App[None]):
     CSS_PATH = "workbench.tcss"
     AUTO_FOCUS = "Input, Button"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("f1", "show('explore')", show=False, id="tab.explore"),
-        Binding("f2", "show('tokenize')", show=False, id="tab.tokenize"),
-        Binding("f3", "show('train')", show=False, id="tab.train"),
-        Binding("ctrl+o", "open", "Open", id="model.open", tooltip="Open a model file"),
-        Binding("ctrl+s", "save", "Save", id="model.save", tooltip="Save the model that is being explored"),
+        *(
+            Binding(f"f{at}", f"show('{title.lower()}')", show=False, priority=True, id=f"tab.{title.lower()}")
+            for at, title in enumerate(TABS, 1)
+        ),
+        Binding("ctrl+o", "open", "Open", id="model.open", tooltip="Open a model"),
+        Binding("ctrl+s", "file('save')", "Save", id="model.save", tooltip="Save the current model"),
+        Binding("ctrl+e", "file('export')", "Export", priority=True, id="table.export", show=False),
+        Binding("f9", "next_model", show=False, id="model.next"),
+        Binding("escape", "stop_opening", show=False, id="model.stop"),
+        Binding("f8", "help", "Help", id="app.help"),
         Binding("ctrl+q", "quit", "Quit", id="app.quit", priority=True),
     ]
 
-    def __init__(self, models: Sequence[tuple[str, "lx.Model"]] = (), query: str = "") -> None:
+    def __init__(self, models: Sequence[Opened | str] = (), query: str = "", language: str | None = None) -> None:
+        """`models` are open already, or are names to open."""
         super().__init__()
+        self.session = Session(self)
+        self.files = Files(self)
+        self.main = MainScreen(self.session)
+        self.first_query = query
         self._first_models = models
-        self._first_query = query
-        self._explore = ExploreTab()
-        self._tabs = TabbedContent(initial="explore" if models else "tokenize")
+        set_language(language or self.session.state.language or locale_language())
+        if self.session.state.theme in self.available_themes:
+            self.theme = self.session.state.theme
 
-    def compose(self) -> ComposeResult:
-        with self._tabs:
-            yield TabPane("F1 Explore", self._explore, id="explore")
-            yield TabPane("F2 Tokenize", TokenizeTab(), id="tokenize")
-            yield TabPane("F3 Train", TrainTab(), id="train")
-        yield Footer()
+    def get_default_screen(self) -> Screen[Any]:
+        return self.main
 
     def on_mount(self) -> None:
-        for name, model in self._first_models:
-            self._explore.add(OpenModel(name, model), self._first_query)
-        self.action_show("explore" if self._first_models else "tokenize")
+        self.theme_changed_signal.subscribe(self, self._remember_theme)
+        self.call_after_refresh(self._start)
 
-    def action_show(self, tab: str) -> None:
-        self._tabs.query_one(_FIRST_INPUT[tab]).focus()
-        self._tabs.active = tab
+    def on_unmount(self) -> None:
+        self.session.finish()
 
-    @work
-    async def action_open(self) -> None:
-        if path := await self.push_screen_wait(PathDialog("Open a model")):
-            self._job().start(lambda: lx.load(path), lambda model: self._explore_new(OpenModel(Path(path).name, model)))
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        """While a dialog is up, only its own keys work."""
+        return len(self.screen_stack) == 1 or action not in ("show", "open", "file", "help", "next_model")
 
-    @work
-    async def action_save(self) -> None:
-        opened = self._explore.current
-        if opened is None:
-            self.notify("There is no model to save yet.")
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        commands = {
+            **{_("Go to {tab}", tab=_(title)): f"show('{title.lower()}')" for title in TABS},
+            _("Open a model"): "open",
+            _("Save the current model"): "file('save')",
+            _("Close the current model"): "file('close')",
+            _("Give the current model a list of words"): "file('give_words')",
+            _("Export the table to CSV or JSON"): "file('export')",
+            _("Try the demo"): "demo",
+            _("Switch between light and dark"): "toggle_dark",
+            _("Choose a theme"): "change_theme",
+            "Language: English": "language('en')",
+            "Language: 简体中文": "language('zh')",
+            _("Help"): "help",
+            _("Quit"): "quit",
+        }
+        return [SystemCommand(title, "", partial(self.run_action, action)) for title, action in commands.items()]
+
+    def complain(self, error: Exception) -> None:
+        self.notify(error_message(error), severity="error", markup=False, timeout=15)
+
+    async def present(self, opened: Opened, go_there: bool = True) -> None:
+        """Add a model, and go to the tab where it can be used."""
+        self.session.add(opened)
+        if not go_there:
+            self.notify(_("Trained {name}.", name=opened.name), markup=False)
+        elif opened.embeds:
+            await self.action_show("explore" if opened.has_words else "context")
+        else:
+            await (await self.action_show("tokenize")).compare(opened.name)
+
+    async def use(self, pipeline: Pipeline) -> None:
+        embedder = pipeline.embedder
+        if embedder is None:
+            await (await self.action_show("tokenize")).compare(pipeline.spec)
+        elif lx.registry().embedder(embedder.name).create:
+            self.files.open(lx.spec_of(embedder.name, embedder.options))
+        else:
+            await (await self.action_show("train")).prepare(embedder.name, embedder.options, tokenizer=pipeline.spec)
+
+    async def action_show(self, tab: str) -> Any:
+        return await self.main.pages.show(tab)
+
+    def action_open(self) -> None:
+        self.action_file("choose_and_open")
+
+    def action_file(self, task: str) -> None:
+        self.run_worker(getattr(self.files, task)())
+
+    def action_stop_opening(self) -> None:
+        if self.files.is_opening:
+            self.files.stop_opening()
+            self.main.status.say(_("Stopped."))
+
+    def action_next_model(self) -> None:
+        if current := self.session.current:
+            models = self.session.models
+            self.session.choose(models[(models.index(current) + 1) % len(models)])
+
+    async def action_demo(self) -> None:
+        from lexiloom_tui import demo
+
+        self.first_query = demo.QUERIES[0]
+        (await self.action_show("train")).run("demo", lambda: lx.train(DEFAULT_TRAINER, demo.paragraphs()))
+
+    async def action_train_on(self, corpus: str) -> None:
+        tab = await self.action_show("train")
+        await tab.prepare(DEFAULT_TRAINER, {}, corpus=corpus)
+        tab.action_train()
+
+    def action_help(self) -> None:
+        from lexiloom_tui.app.help import Help
+
+        self.push_screen(Help())
+
+    async def action_language(self, language: str) -> None:
+        if any(getattr(tab, "is_training", False) for tab in self.main.query("#train")):
+            self.notify(_("A training is under way. Esc stops it."))
             return
-        path = await self.push_screen_wait(PathDialog("Save the model as", f"{Path(opened.name).stem}.loom"))
-        if not path:
-            return
-        if Path(path).expanduser().is_file() and not await self.push_screen_wait(Confirm(f"{path} exists.", "Replace")):
-            return
-
-        def saved(_: None) -> None:
-            opened.unsaved = False
-            self.notify(visible(f"Saved {path}"), markup=False)
-
-        self._job().start(lambda: opened.model.save(path), saved)
+        self.session.remember(lambda state: setattr(state, "language", language))
+        set_language(language)
+        active = self.main.pages.active
+        await self.main.recompose()
+        self.main.list_models()
+        await self.action_show(active)
 
     async def action_quit(self) -> None:
-        unsaved = ", ".join(opened.name for opened in self._explore.models if opened.unsaved)
-        if unsaved and not isinstance(self.screen, Confirm):
-            question = Confirm(f"Not saved: {unsaved}. Ctrl+S saves a model.", "Quit anyway")
-            self.push_screen(question, lambda sure: self.exit() if sure else None)
+        unsaved = ", ".join(opened.name for opened in self.session.models if opened.unsaved)
+        if unsaved and not self.screen.has_class("quitting"):
+            question = Confirm(_("Not saved: {names}. Ctrl+S saves a model.", names=unsaved), _("Quit anyway"))
+            self.push_screen(question.add_class("quitting"), lambda sure: self.exit() if sure else None)
         else:
             self.exit()
 
-    @on(TrainTab.Finished)
-    def _trained(self, event: TrainTab.Finished) -> None:
-        self._explore_new(OpenModel(event.name, event.model, unsaved=True))
+    async def _start(self) -> None:
+        remembered = list(self.session.state.models)
+        for model in self._first_models:
+            if isinstance(model, Opened):
+                self.session.add(model)
+            else:
+                self.files.open(model)
+        for source in remembered if not self._first_models else ():
+            self.files.open(source, remembered=True)
+        await self.action_show("explore")
 
-    def _explore_new(self, opened: OpenModel) -> None:
-        self._explore.add(opened)
-        self.action_show("explore")
-
-    def _job(self) -> Job:
-        def failed(error: Exception) -> None:
-            self.notify(error_message(error), severity="error", markup=False, timeout=15)
-
-        return Job(self._explore, failed, lambda event: None)
+    def _remember_theme(self, _theme: object) -> None:
+        if self.theme != (self.session.state.theme or "textual-dark"):
+            self.session.remember(lambda state: setattr(state, "theme", self.theme))

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import lexiloom as lx
-from lexiloom_tui.cli import abilities, catalog, launch, queries, scoring, texts, tokens, training
+from lexiloom_tui.cli import abilities, catalog, context, launch, queries, scaffold, scoring, texts, tokens, training
 from lexiloom_tui.cli.output import notice
 from lexiloom_tui.cli.progress import progress_bars
 
@@ -21,6 +21,7 @@ def build() -> typer.Typer:
     for command in (
         launch.tui,
         tokens.tokenize,
+        tokens.count,
         tokens.compare,
         tokens.merges,
         queries.similar,
@@ -29,15 +30,19 @@ def build() -> typer.Typer:
         queries.odd,
         abilities.parts,
         abilities.cooccur,
+        context.fill,
+        context.senses,
         texts.embed,
         texts.search,
         texts.plot,
         catalog.info,
         catalog.convert,
         catalog.plugins,
+        scaffold.new_plugin,
         catalog.download,
     ):
         app.command()(command)
+    app.command("next")(context.next_sentence)
     app.command("eval")(scoring.evaluate)
     return app
 
@@ -61,11 +66,11 @@ def main() -> None:
 
 
 def _root(
-    context: typer.Context, show_version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False
+    call: typer.Context, show_version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False
 ) -> None:
     """Tokenizers and word vectors for Chinese and English. With no command, open the terminal UI."""
     if show_version:
         print(version("lexiloom"))
         raise typer.Exit
-    if context.invoked_subcommand is None:
+    if call.invoked_subcommand is None:
         launch.tui()

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import lexiloom as lx
-from lexiloom_tui.cli.arguments import AsJson, Column, Count, Encoding, TokenizerSpec, takes_model
+from lexiloom_tui.cli.arguments import AsJson, ClusterAddress, Column, Count, Encoding, TokenizerSpec, takes_model
 from lexiloom_tui.cli.output import print_json, print_table
 from lexiloom_tui.inputs import column_choice
 
@@ -33,6 +33,7 @@ def cooccur(
     tokenizer: TokenizerSpec = None,
     column: Column = None,
     encoding: Encoding = None,
+    cluster: ClusterAddress = None,
     as_json: AsJson = False,
 ) -> None:
     """Show P(probe | word), and its ratio between two words."""
@@ -45,7 +46,9 @@ def cooccur(
         "column": column_choice(column),
         "encoding": encoding,
     }
-    counts = _counts(source, {name: value for name, value in settings.items() if value is not None})
+    with lx.connect(cluster) as client:
+        given = {name: value for name, value in (settings | {"client": client}).items() if value is not None}
+        counts = _counts(source, given)
     headings = [*(f"P(probe | {word})" for word in words), *["ratio"] * (len(words) - 1)]
     rows = {
         probe: [counts.probability(probe, word) for word in words]

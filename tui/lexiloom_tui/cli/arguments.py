@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Collection
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
@@ -20,11 +20,17 @@ Column = Annotated[
 ]
 Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="The text's encoding. By default it is detected.")]
 InputFile = Annotated[str | None, typer.Option("--input", "-i", metavar="FILE", help="A file or folder to read.")]
-ModelPath = Annotated[str, typer.Argument(metavar="MODEL", help="A .loom, GloVe, word2vec or fastText file.")]
+ModelPath = Annotated[
+    str, typer.Argument(metavar="MODEL", help="A vector file, a checkpoint folder, a hub id or an embedder's spec.")
+]
 Output = Annotated[str, typer.Option("--output", "-o", metavar="FILE", help="Where to save the result.")]
 Limit = Annotated[int | None, typer.Option(min=1, metavar="N", help="Read only the model's first N words.")]
 Pooling = Annotated[
-    Literal["mean", "sif"] | None, typer.Option(help="With sif, common words weigh less than in the mean.")
+    str | None, typer.Option(metavar="NAME", help="For word vectors, mean or sif. For BERT, mean, cls, max or last.")
+]
+ClusterAddress = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="A Dask scheduler, or local[:N]. Each file of the input is one task."),
 ]
 Count = Annotated[int, typer.Option("-k", min=1, help="How many answers to show.")]
 TokenizerSpec = Annotated[
@@ -54,12 +60,20 @@ def with_flags(command: Command, options: type[lx.Options], name: str, without: 
 def takes_model(command: Command) -> Command:
     """`command(model, ...)` as a command whose first argument names the model, with flags for how to open it."""
 
-    def run(model: str, limit: int | None, tokenizer: str | None, model_encoding: str | None, **arguments: Any) -> None:
-        if output := arguments.get("output"):
-            lx.check_writable(output, inputs=[model])
-        command(lx.load(model, limit=limit, tokenizer=tokenizer, encoding=model_encoding), **arguments)
-
     first, *own = inspect.signature(command).parameters.values()
+    needs_words = first.annotation == "lx.Model"
+
+    def run(model: str, limit: int | None, tokenizer: str | None, model_encoding: str | None, **arguments: Any) -> None:
+        if (output := arguments.get("output")) and not arguments.get("cluster"):
+            lx.check_writable(output, inputs=[model])
+        settings: dict[str, Any] = {"limit": limit, "tokenizer": tokenizer, "encoding": model_encoding}
+        opened = lx.embedder(model, **{name: value for name, value in settings.items() if value is not None})
+        if word_list := arguments.pop("word_list", None):
+            opened = lx.over_words(opened, lx.read_rows(word_list))
+        elif needs_words and not isinstance(opened, lx.Model):
+            raise lx.OptionError(f"{model} has no words of its own. Give a list to choose from, with --words FILE.")
+        command(opened, **arguments)
+
     flags = {
         "limit": Limit,
         "tokenizer": Annotated[str | None, typer.Option(metavar="SPEC", help="Use this in place of the model's own.")],
@@ -67,6 +81,10 @@ def takes_model(command: Command) -> Command:
             str | None, typer.Option(metavar="NAME", help="The encoding of the model's words.")
         ],
     }
+    if needs_words:
+        flags["word_list"] = Annotated[
+            str | None, typer.Option("--words", metavar="FILE", help="Use these words, one on each line.")
+        ]
     opening = [
         inspect.Parameter(name, first.KEYWORD_ONLY, default=None, annotation=kind) for name, kind in flags.items()
     ]

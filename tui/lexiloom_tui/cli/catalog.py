@@ -12,9 +12,11 @@ from lexiloom_tui.display import model_facts, visible
 
 
 @takes_model
-def info(model: "lx.Model", as_json: AsJson = False) -> None:
+def info(model: "lx.Model | lx.TextEmbedder", as_json: AsJson = False) -> None:
     """Show a model's format, size, tokenizer, training and oddities."""
-    facts = {"format": model.report.format, **model_facts(model), "odd": model.describe_oddities()}
+    facts = {"format": model.report.format or "checkpoint", **model_facts(model)}
+    if isinstance(model, lx.Model):
+        facts["odd"] = model.describe_oddities()
     if as_json:
         print_json(facts)
     else:

@@ -3,7 +3,7 @@
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -11,23 +11,24 @@ import lexiloom as lx
 from lexiloom_tui.cli.arguments import AsJson, Column, Command, Encoding, TokenizerSpec, with_flags
 from lexiloom_tui.cli.output import notice, print_json, print_table
 from lexiloom_tui.display import example_words
-from lexiloom_tui.inputs import column_choice, corpus_paths
-
-_DEMO_TRAINER = "word2vec"
+from lexiloom_tui.inputs import DEFAULT_TRAINER, column_choice, corpus_paths
 
 
 def tui(
     files: Annotated[list[str] | None, typer.Argument(metavar="FILE", help="Models to open.")] = None,
+    language: Annotated[
+        Literal["en", "zh"] | None, typer.Option(help="By default, your last choice or your locale's.")
+    ] = None,
 ) -> None:
     """Open the terminal UI."""
     if not _has_terminal():
         raise lx.InputError("The UI needs a terminal. See `lexiloom --help` for the commands that do not.")
-    _run_app([(Path(file).name, lx.load(file)) for file in files or []])
+    _run_app(files or [], language=language)
 
 
 def demo_command() -> Command:
-    spec = lx.registry().trainers().get(_DEMO_TRAINER)
-    return with_flags(_demo, spec.trainer.options if spec and spec.trainer else lx.Options, _DEMO_TRAINER)
+    spec = lx.registry().trainers().get(DEFAULT_TRAINER)
+    return with_flags(_demo, spec.trainer.options if spec and spec.trainer else lx.Options, DEFAULT_TRAINER)
 
 
 def _demo(
@@ -47,13 +48,13 @@ def _demo(
     notice(f"Training on {title}…")
     corpus = demo.paragraphs() if file is None else corpus_paths([file])
     model = lx.train(
-        _DEMO_TRAINER, corpus, tokenizer=tokenizer, column=column_choice(column), encoding=encoding, **options
+        DEFAULT_TRAINER, corpus, tokenizer=tokenizer, column=column_choice(column), encoding=encoding, **options
     )
     queries = [word for word in demo.QUERIES if file is None and word in model] or example_words(model, 4)
     if json:
         print_json({word: [near for near, _ in model.similar(word, 8)] for word in queries})
     elif _has_terminal():
-        _run_app([(title, model)], queries[0])
+        _run_app([], (title, model), queries[0])
     else:
         print_table(["", ""], [(word, ", ".join(near for near, _ in model.similar(word, 8))) for word in queries])
 
@@ -62,13 +63,15 @@ def _has_terminal() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
 
 
-def _run_app(models: list[tuple[str, "lx.Model"]], query: str = "") -> None:
+def _run_app(
+    files: list[str], trained: tuple[str, "lx.Model"] | None = None, query: str = "", language: str | None = None
+) -> None:
     # Under the kitty key protocol, Textual garbles five or more characters that an input method commits at once.
     # It reads this setting when it is first imported.
     os.environ.setdefault("TEXTUAL_DISABLE_KITTY_KEY", "1")
-    from lexiloom_tui.app import Workbench
+    from lexiloom_tui.app import Opened, Workbench
 
-    app = Workbench(models, query)
+    app = Workbench([Opened(*trained)] if trained else files, query, language)
     with lx.watch(lambda event: None):  # The app draws its own progress.
         app.run()
     raise typer.Exit(app.return_code or 0)

@@ -1,6 +1,5 @@
 """`lexiloom eval`."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,6 +8,7 @@ import typer
 import lexiloom as lx
 from lexiloom_tui.cli.arguments import AsJson, Encoding, Limit, Pooling, embed_options
 from lexiloom_tui.cli.output import notice, print_json, print_table
+from lexiloom_tui.inputs import open_subject
 
 Task = Literal["analogy", "similarity", "sts", "classification", "ner", "segmentation"]
 
@@ -34,7 +34,7 @@ def evaluate(
     names = [model, *(others or [])]
     results = []
     for name in names:
-        subject = _open(name, limit)
+        subject = open_subject(name, limit)
         settings = {"task": task, "train": train, "restrict": restrict, "encoding": encoding, **embed_options(pooling)}
         results.append([lx.evaluate(subject, test_set, **settings) for test_set in sets])
     for note in dict.fromkeys(note for scores in results for score in scores for note in score.notes):
@@ -53,17 +53,6 @@ def evaluate(
         for section in scores[0].sections if sections else ():
             rows.append([f"  {section}", "", *(_cell(score.sections[section]) for score in scores)])
     print_table(["set", "measure", *names], rows, "score (coverage)")
-
-
-def _open(name: str, limit: int | None) -> "lx.Embedder | lx.Tokenizer":
-    """A model, unless the name is only good as a tokenizer."""
-    try:
-        return lx.load(name, limit=limit)
-    except lx.InputError as error:
-        try:
-            return lx.tokenizer(name)
-        except lx.LexiloomError as second_error:
-            raise (error if os.path.exists(name) or "." in name.partition("(")[0] else second_error) from None
 
 
 def _cell(score: "lx.Score") -> str:

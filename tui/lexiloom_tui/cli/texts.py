@@ -5,7 +5,17 @@ from typing import Annotated, Literal
 import typer
 
 import lexiloom as lx
-from lexiloom_tui.cli.arguments import AsJson, Column, Count, Encoding, Output, Pooling, embed_options, takes_model
+from lexiloom_tui.cli.arguments import (
+    AsJson,
+    ClusterAddress,
+    Column,
+    Count,
+    Encoding,
+    Output,
+    Pooling,
+    embed_options,
+    takes_model,
+)
 from lexiloom_tui.cli.output import notice, print_json, print_table, write
 from lexiloom_tui.display import visible
 from lexiloom_tui.inputs import column_choice
@@ -26,18 +36,21 @@ def embed(
     on_empty: Annotated[
         Literal["error", "zeros"], typer.Option(help="For a row with no known token: stop, or write zeros and say so.")
     ] = "zeros",
+    cluster: ClusterAddress = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a vector for each row to .npy, .parquet or .jsonl."""
-    report = lx.embed_file(
-        model,
-        source,
-        output,
-        column=column_choice(column),
-        encoding=encoding,
-        on_empty=on_empty,
-        **embed_options(pooling),
-    )
+    with lx.connect(cluster) as client:
+        report = lx.embed_file(
+            model,
+            source,
+            output,
+            column=column_choice(column),
+            encoding=encoding,
+            on_empty=on_empty,
+            client=client,
+            **embed_options(pooling),
+        )
     for line in report.lines():
         notice(line)
     if as_json:

@@ -1,19 +1,20 @@
-"""The commands about tokens: `tokenize`, `compare` and `merges`."""
+"""The commands about tokens: `tokenize`, `count`, `compare` and `merges`."""
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
 from dataclasses import asdict
 from functools import partial
+from itertools import chain
 from typing import Annotated, Any
 
 import typer
 
 import lexiloom as lx
-from lexiloom_tui.cli.arguments import AsJson, Column, Encoding, InputFile
+from lexiloom_tui.cli.arguments import AsJson, ClusterAddress, Column, Encoding, InputFile, TokenizerSpec
 from lexiloom_tui.cli.output import print_json, print_table, to_json, write
 from lexiloom_tui.display import token_label, visible
-from lexiloom_tui.inputs import column_choice
+from lexiloom_tui.inputs import column_choice, corpus_paths
 
 Spec = Annotated[str, typer.Argument(metavar="SPEC", help='A pipeline such as "jieba | no_punct", or a saved one.')]
 
@@ -26,6 +27,7 @@ def tokenize(
     offsets: Annotated[bool, typer.Option("--offsets", help="For a file, add @START:END to each token.")] = False,
     column: Column = None,
     encoding: Encoding = None,
+    cluster: ClusterAddress = None,
     as_json: AsJson = False,
 ) -> None:
     """Cut text into tokens.
@@ -47,17 +49,46 @@ def tokenize(
             headings, table = [*headings, "from"], [[*row, source] for row, source in zip(table, sources, strict=True)]
         print_table(headings, table)
         return
+    render = (
+        partial(_json_rows, vocab and dict(vocab))
+        if as_json
+        else partial(_spaced_rows, vocab and dict(vocab), offsets, sys.stdout.isatty())
+    )
+    cut = partial(tokenizer.map_batches, render, offsets=offsets or as_json)
     # A bar would tangle with results that scroll by on the same terminal.
-    with lx.watch(lambda event: None) if sys.stdout.isatty() else nullcontext():
+    with lx.watch(lambda event: None) if sys.stdout.isatty() else nullcontext(), lx.connect(cluster) as client:
+        parts: Iterable[str] = cut(rows)
+        if client is not None:
+            reading: dict[str, Any] = {"column": column_choice(column), "encoding": encoding}
+            parts = chain.from_iterable(lx.map_shards(partial(_listed, cut), file or "-", client, **reading))
+        opening = "[" * as_json
+        for part in parts:
+            write(opening + part)
+            opening = ",\n" * as_json
         if as_json:
-            opening = "["
-            for part in tokenizer.map_batches(partial(_json_rows, vocab), rows, offsets=True):
-                write(opening + part)
-                opening = ",\n"
             write("[]\n" if opening == "[" else "]\n")
-        else:
-            for part in tokenizer.map_batches(partial(_spaced_rows, vocab, offsets), rows, offsets=offsets):
-                write(part)
+
+
+def count(
+    corpus: Annotated[list[str], typer.Argument(metavar="CORPUS", help="Files, folders, or - for standard input.")],
+    tokenizer: TokenizerSpec = None,
+    min_count: Annotated[int, typer.Option(min=1, help="Leave out words seen fewer times than this.")] = 1,
+    k: Annotated[int | None, typer.Option("-k", min=1, help="Show only so many.")] = None,
+    column: Column = None,
+    encoding: Encoding = None,
+    cluster: ClusterAddress = None,
+    as_json: AsJson = False,
+) -> None:
+    """Count a corpus's words, commonest first."""
+    with lx.connect(cluster) as client:
+        read = lx.Source(corpus_paths(corpus), tokenizer, column_choice(column), encoding, client=client).tokenize(
+            min_count
+        )
+    rows = list(zip(read.words[:k], read.counts[:k].tolist(), strict=True))
+    if as_json:
+        print_json(dict(rows))
+    else:
+        print_table(["word", "count"], rows)
 
 
 def compare(
@@ -110,6 +141,10 @@ def _texts(text: str | None, file: str | None, column: str | None, encoding: str
     return [text] if text is not None else lx.read_rows(file or "-", column=column_choice(column), encoding=encoding)
 
 
+def _listed(cut: Callable[[Iterable[str]], Iterable[str]], rows: Iterable[str]) -> list[str]:
+    return list(cut(rows))
+
+
 def _records(tokens: list[lx.Token], vocab: Mapping[str, int] | None) -> list[dict[str, Any]]:
     return [token._asdict() | ({"id": vocab[token.text]} if vocab else {}) for token in tokens]
 
@@ -118,11 +153,11 @@ def _json_rows(vocab: Mapping[str, int] | None, tokens: "lx.TokenBatch") -> str:
     return ",\n".join(to_json(_records(row, vocab)) for row in tokens.tokens_by_row())
 
 
-def _spaced_rows(vocab: Mapping[str, int] | None, offsets: bool, tokens: "lx.TokenBatch") -> str:
+def _spaced_rows(vocab: Mapping[str, int] | None, offsets: bool, escape: bool, tokens: "lx.TokenBatch") -> str:
     if vocab:
         shown = tokens.rewrite(lambda token: str(vocab[token]))
     else:
-        shown = tokens.select(str.strip).rewrite(visible) if sys.stdout.isatty() else tokens.select(str.strip)
+        shown = tokens.select(str.strip).rewrite(visible) if escape else tokens.select(str.strip)
     if offsets:
         return "".join(
             " ".join(f"{word}@{start}:{end}" for word, start, end in row) + "\n" for row in shown.tokens_by_row()

@@ -7,7 +7,16 @@ from typing import Annotated, Any
 import typer
 
 import lexiloom as lx
-from lexiloom_tui.cli.arguments import AsJson, Column, Command, Encoding, Output, TokenizerSpec, with_flags
+from lexiloom_tui.cli.arguments import (
+    AsJson,
+    ClusterAddress,
+    Column,
+    Command,
+    Encoding,
+    Output,
+    TokenizerSpec,
+    with_flags,
+)
 from lexiloom_tui.cli.output import notice, print_json, write
 from lexiloom_tui.display import model_facts, visible
 from lexiloom_tui.inputs import column_choice, corpus_paths
@@ -20,6 +29,7 @@ def commands() -> typer.Typer:
     for name, spec in lx.registry().trainers().items():
         trainer = lx.registry().trainer(name)
         unused = ["resume", "checkpoint"] * (not trainer.resumes) + ["start_from"] * (trainer.continues is None)
+        unused += ["cluster"] * (not trainer.clusters) + ["keep_corpus"] * (trainer.folder or spec.kind == "tokenizer")
         group.command(name, help=spec.summary)(with_flags(_command(spec), trainer.options, name, without=unused))
     return group
 
@@ -41,36 +51,49 @@ def _command(spec: lx.Spec) -> Command:
             bool, typer.Option("--resume", help="Go on from the last checkpoint of this command.")
         ] = False,
         checkpoint: Annotated[bool, typer.Option(help="Write checkpoints to the cache during a long run.")] = True,
+        keep_corpus: Annotated[
+            bool,
+            typer.Option("--keep-corpus", help="Keep the tokens in the cache, and reuse them while nothing changes."),
+        ] = False,
+        cluster: ClusterAddress = None,
         json: AsJson = False,
         **options: Any,
     ) -> None:
         lone_stage = isinstance(spec, lx.TokenizerSpec) and tokenizer is None
-        if not lone_stage and Path(output).suffix.lower() in _OTHER_FORMATS:
+        if (
+            not lone_stage
+            and not lx.registry().trainer(spec.name).folder
+            and Path(output).suffix.lower() in _OTHER_FORMATS
+        ):
             raise lx.OutputError(
                 f"Only a .loom file holds all of the result. Name the output {Path(output).stem}.loom."
             )
         started = time.monotonic()
-        result = lx.train(
-            spec.name,
-            corpus_paths(corpus),
-            tokenizer=tokenizer,
-            column=column_choice(column),
-            encoding=encoding,
-            start_from=start_from,
-            resume=resume,
-            checkpoint=checkpoint,
-            output=output,
-            **options,
-        )
+        with lx.connect(cluster) as client:
+            result = lx.train(
+                spec.name,
+                corpus_paths(corpus),
+                tokenizer=tokenizer,
+                column=column_choice(column),
+                encoding=encoding,
+                start_from=start_from,
+                resume=resume,
+                checkpoint=checkpoint,
+                output=output,
+                keep_corpus=keep_corpus,
+                client=client,
+                **options,
+            )
         seconds = round(time.monotonic() - started, 2)
-        is_model = isinstance(result, lx.Model)
+        is_model = not isinstance(result, lx.Tokenizer)
         if json:
             facts = model_facts(result) if is_model else {"tokenizer": result.spec}
             print_json({"output": output, "seconds": seconds, **facts})
             return
         for line in result.report.lines() if is_model else ():
             notice(line)
-        size = f"{len(result):,} words, {result.dim} dimensions, " if is_model else ""
+        size = f"{len(result):,} words, " if isinstance(result, lx.Model) else ""
+        size += f"{result.dim} dimensions, " if is_model else ""
         if encoder := lx.find(result, lx.Encoder):
             size = f"{len(encoder.vocab):,} tokens, "
         write(f"Saved {visible(output)}: {size}trained in {seconds:.1f} s.\n")

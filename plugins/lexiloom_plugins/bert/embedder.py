@@ -1,0 +1,211 @@
+"""The embedder that users hold."""
+
+import copy
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self, get_args
+
+import numpy as np
+
+import lexiloom as lx
+from lexiloom_plugins.bert import storage
+from lexiloom_plugins.bert.checkpoint import Checkpoint
+from lexiloom_plugins.bert.inputs import Row, frame, windows
+from lexiloom_plugins.bert.options import BertOptions, GptOptions, Pooling
+from lexiloom_plugins.bert.reader import Reader
+from lexiloom_plugins.bert.recipe import choose_recipe
+from lexiloom_plugins.bert.weights import survive_fork
+
+if TYPE_CHECKING:
+    from lexiloom_plugins.bert.heads import Heads
+
+_POOL: dict[str, Any] = {
+    "mean": lambda vectors: vectors.mean(axis=0),
+    "max": lambda vectors: vectors.max(axis=0),
+    "cls": lambda vectors: vectors[0].copy(),
+    "last": lambda vectors: vectors[-1].copy(),
+}
+
+
+class Transformer(lx.TextEmbedder):
+    batch_size = 8192  # The more texts are sorted together, the more have the same length.
+
+    def __init__(self, options: BertOptions, folder: storage.TemporaryFolder | None = None) -> None:
+        """`folder` holds a checkpoint that has just been trained, and lives as long as we do."""
+        checkpoint = Checkpoint(options.model)
+        if checkpoint.kind != ("gpt" if isinstance(options, GptOptions) else "bert"):
+            ways = "from left to right" if checkpoint.kind == "gpt" else "both ways"
+            raise lx.OptionError(f'{options.model} reads {ways}. Use {checkpoint.kind}(model="{options.model}").')
+        self.dim = checkpoint.dim
+        self.options = options
+        self.checkpoint = checkpoint
+        self.training, self.report = storage.read_history(checkpoint)
+        self._folder = folder
+        self._recipe = choose_recipe(checkpoint, options)
+        self._check_pooling(self._recipe.pooling)
+        self._reader = Reader(checkpoint, options)
+        self.tolerance = 1e-4 if self._reader.bfloat16 else 1e-6
+        self.tokenizer = self._reader.weights.tokenizer
+        self._markers = lx.require(self.tokenizer, lx.Encoder).markers
+        self._room = self._recipe.max_length - len(self._markers.single) + 1
+
+    def embed_batch(self, texts: list[str]) -> lx.Floats:
+        """A long text's vector combines those of its windows, each weighted by its length."""
+        parts = [self._windows(ids) if self._knows_any(ids) else [] for ids in self._ids(texts)]
+        distinct = {window.tobytes(): window for some in parts for window in some}
+        keys, pool = list(distinct), _POOL[self._recipe.pooling]
+        rows = [frame(self._markers, window) for window in distinct.values()]
+        pooled = {keys[position]: pool(vectors) for position, vectors in self._reader.read(rows)}
+        result = np.zeros((len(texts), self.dim), np.float32)
+        for row, some in enumerate(parts):
+            found = [pooled[window.tobytes()] for window in some]
+            if len(found) == 1:
+                result[row] = found[0]
+            elif found:
+                is_max = self._recipe.pooling == "max"
+                result[row] = np.max(found, axis=0) if is_max else np.average(found, 0, list(map(len, some)))
+        return lx.unit(result) if self._recipe.normalize else result
+
+    def inspect(self, texts: list[str]) -> lx.Report:
+        ids, unknown = self._ids(texts), self.tokenizer.vocab.get(self._markers.unknown or "")
+        strange = [text for text, some in zip(texts, ids, strict=True) if unknown in some]
+        cut = sum(len(some) > self._room for some in ids) * self.options.truncate
+        return lx.Report(
+            unknown_tokens=dict(
+                Counter(
+                    text[token.start : token.end]
+                    for text in strange
+                    for token in self.tokenizer.tokenize(text)
+                    if token.text == self._markers.unknown
+                )
+            ),
+            empty_rows=tuple(row for row, some in enumerate(ids) if not self._knows_any(some)),
+            notes=(f"Cut {cut:,} texts short at {self._recipe.max_length:,} tokens.",) * bool(cut),
+        )
+
+    def pooled_by(self, pooling: str) -> Self:
+        self._check_pooling(pooling)
+        changed = copy.copy(self)
+        changed._recipe = self._recipe._replace(pooling=pooling)
+        return changed
+
+    def embed_tokens(
+        self, text: str, pair: str | None = None, *, words: lx.Tokenizer | str | None = None
+    ) -> lx.TokenVectors:
+        texts = [text] if pair is None else [text, pair]
+        (found,) = self._token_vectors([texts])
+        return found if words is None else found.grouped([lx.tokenizer(words).tokenize(one) for one in texts])
+
+    def embed_tokens_batch(self, texts: Iterable[str]) -> list[lx.TokenVectors]:
+        return self._token_vectors([[text] for text in lx.text_list(texts)])
+
+    def input_parts(self, text: str, pair: str | None = None) -> lx.InputParts:
+        row, weights = self._whole(*self._ids([text] if pair is None else [text, pair])), self._reader.weights
+        positions = np.arange(len(row.ids)) + self.checkpoint.first_position
+
+        def rows_of(table: Any, rows: lx.Longs) -> Any:
+            return (
+                np.zeros((len(rows), self.dim), np.float32)
+                if table is None
+                else table.numpy()[rows.clip(max=len(table) - 1)]
+            )
+
+        return lx.InputParts(
+            [lx.require(self.tokenizer, lx.Encoder).token_of[number] for number in row.ids.tolist()],
+            row.segments.tolist(),
+            rows_of(weights.token_table, row.ids),
+            rows_of(weights.table("segment"), row.segments),
+            rows_of(weights.table("position"), positions),
+        )
+
+    def fill_mask(self, text: str, k: int = 5) -> lx.Ranking:
+        first, *others = self.fill_masks(text, k)
+        if others:
+            raise lx.InputError(f"The text has {1 + len(others)} masks. For several, use fill_masks.")
+        return first
+
+    def fill_masks(self, text: str, k: int = 5) -> list[lx.Ranking]:
+        lx.check_k(k)
+        survive_fork()
+        return self._heads.fill(self._fitting(self._heads.masked_row(lx.text_list([text])[0])), k)
+
+    def next_sentence(self, first: str, second: str) -> float:
+        ids = self._ids([first, second])
+        for row, text in enumerate([first, second]):
+            if not self._knows_any(ids[row]):
+                raise lx.InputError(f"The model knows no token of the sentence {text[:60]!r}.")
+        survive_fork()
+        return self._heads.follows(self._whole(*ids))
+
+    def fingerprint(self) -> str:
+        stages = [(stage.options, stage.resources) for stage in self.tokenizer.stages]
+        return lx.digest(self._reader.weights.stamp, self._recipe, self.options, self._reader.bfloat16, stages)
+
+    def save(self, path: lx.StrPath) -> None:
+        """Write a checkpoint folder, which `lx.load` and transformers both open."""
+        storage.copy_checkpoint(self._reader.weights, self.options, path)
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._folder is None:
+            return Transformer, (self.options,), {"spec": self.spec}
+        return from_folder, (self._folder, self.options)
+
+    @cached_property
+    def _heads(self) -> "Heads":
+        from lexiloom_plugins.bert.heads import Heads
+
+        return Heads(self._reader.weights, self._reader.device)
+
+    def _token_vectors(self, inputs: list[list[str]]) -> list[lx.TokenVectors]:
+        """Each input is one text, which may take several windows, or a pair."""
+        tokens = [[self.tokenizer.tokenize(text) for text in texts] for texts in inputs]
+        ids = [[np.array([self.tokenizer.vocab[t.text] for t in some], np.int32) for some in each] for each in tokens]
+        groups = [
+            [self._whole(*each)] if len(each) > 1 else [frame(self._markers, part) for part in self._windows(each[0])]
+            for each in ids
+        ]
+        rows = [row for group in groups for row in group if row.own.any()]
+        found = {id(rows[position]): vectors[rows[position].own] for position, vectors in self._reader.read(rows)}
+        nothing = np.zeros((0, self.dim), np.float32)
+        return [
+            lx.TokenVectors.of(each, np.concatenate([found.get(id(row), nothing) for row in group]))
+            for each, group in zip(tokens, groups, strict=True)
+        ]
+
+    def _ids(self, texts: list[str]) -> list[lx.Ints]:
+        ids, offsets = self.tokenizer.encode_ids(texts)
+        return np.split(ids, offsets[1:-1]) if texts else []
+
+    def _knows_any(self, ids: lx.Ints) -> bool:
+        return bool((ids != self.tokenizer.vocab.get(self._markers.unknown or "", -1)).any())
+
+    def _windows(self, ids: lx.Ints) -> list[lx.Ints]:
+        return windows(ids[: self._room] if self.options.truncate else ids, self._room)
+
+    def _whole(self, *texts: lx.Ints) -> Row:
+        return self._fitting(frame(self._markers, *texts))
+
+    def _fitting(self, row: Row) -> Row:
+        if len(row.ids) > self.checkpoint.positions:
+            raise lx.InputError(
+                f"This must be read in one piece, but has {len(row.ids):,} tokens, and {self.checkpoint.name} reads"
+                f" {self.checkpoint.positions:,}. Shorten it."
+            )
+        return row
+
+    def _check_pooling(self, pooling: str) -> None:
+        # Under one-way attention, the first token knows nothing of the rest.
+        choices = [name for name in get_args(Pooling) if name != "cls" or self.checkpoint.kind == "bert"]
+        lx.check_choice("pooling", pooling, choices)
+
+
+def from_folder(folder: storage.TemporaryFolder, options: BertOptions) -> Transformer:
+    made = Transformer(options.replace(model=str(folder.path)), folder)
+    made.spec = "bert"
+    return made

@@ -1,0 +1,45 @@
+"""From token ids to what a network reads: special tokens, windows and batches."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+import lexiloom as lx
+
+
+class Row(NamedTuple):
+    """One input. `own` marks the tokens that come from the texts."""
+
+    ids: lx.Longs
+    segments: lx.Longs
+    own: lx.Bools
+
+
+def frame(markers: lx.Markers, *texts: lx.Ints) -> Row:
+    """One text or a pair, as in [CLS] A [SEP] B [SEP]."""
+    template = markers.single if len(texts) == 1 else markers.pair
+    parts = [np.array([slot.id]) if slot.text is None else texts[slot.text] for slot in template]
+    lengths = list(map(len, parts))
+    return Row(
+        np.concatenate(parts, dtype=np.int64),
+        np.array([slot.segment for slot in template]).repeat(lengths),
+        np.array([slot.text is not None for slot in template]).repeat(lengths),
+    )
+
+
+def windows(ids: lx.Ints, room: int) -> list[lx.Ints]:
+    """As few parts as fit, of equal length, so that none is left with too little context."""
+    return [ids] if len(ids) <= room else np.array_split(ids, -(-len(ids) // room))
+
+
+def batches(rows: Sequence[Row], tokens: int) -> Iterator[list[int]]:
+    """The rows' positions, in batches of about so many tokens. Rows of one length stand together."""
+    batch: list[int] = []
+    for position in sorted(range(len(rows)), key=lambda position: len(rows[position].ids)):
+        if batch and (len(batch) + 1) * len(rows[position].ids) > tokens:
+            yield batch
+            batch = []
+        batch.append(position)
+    if batch:
+        yield batch

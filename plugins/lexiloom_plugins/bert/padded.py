@@ -1,0 +1,95 @@
+"""Any model that transformers has, on any device, in padded batches."""
+
+import inspect
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+import transformers
+from torch.nn.utils.rnn import pad_sequence
+from transformers.utils import logging
+
+import lexiloom as lx
+from lexiloom_plugins.bert.inputs import Row
+from lexiloom_plugins.bert.weights import Tensor, Weights
+
+_settings_in_use = threading.RLock()
+
+
+class PaddedNetwork:
+    def __init__(self, weights: Weights, mix: Mapping[int, float], bfloat16: bool, device: Any) -> None:
+        self._model = load_for_inference(weights, "AutoModel", device, "layers", optional="pooler.")
+        self._mix = mix
+        self._bfloat16 = bfloat16
+        self.batch_tokens = 1024 if device.type == "cpu" else 16384
+
+    def __call__(self, rows: Sequence[Row]) -> Tensor:
+        """The mix of layers, with a vector for each token of each row."""
+        inputs = model_inputs(self._model, rows)
+        with torch.autocast(self._model.device.type, torch.bfloat16, enabled=self._bfloat16):
+            layers = self._model(**inputs, output_hidden_states=True).hidden_states
+        mixed: Tensor = sum(layers[number].float() * weight for number, weight in self._mix.items())
+        return mixed[inputs["attention_mask"] > 0].cpu()
+
+
+def model_inputs(model: Any, rows: Sequence[Row]) -> dict[str, Tensor]:
+    def padded(parts: list[Any], value: int = 0) -> Tensor:
+        return pad_sequence(list(map(torch.as_tensor, parts)), True, value).to(model.device)
+
+    inputs = {
+        "input_ids": padded([row.ids for row in rows], getattr(model.config, "pad_token_id", None) or 0),
+        "attention_mask": padded([[1] * len(row.ids) for row in rows]),
+    }
+    if (
+        getattr(model.config, "type_vocab_size", 0) > 1
+        and "token_type_ids" in inspect.signature(model.forward).parameters
+    ):
+        inputs["token_type_ids"] = padded([row.segments for row in rows])
+    return inputs
+
+
+def load_for_inference(weights: Weights, auto_class: str, device: Any, needed: str, optional: str = "\0") -> Any:
+    """Only tensors whose names start with `optional` may be missing: transformers would make the others up."""
+    model, missing = load(weights, auto_class, needed)
+    if lacking := sorted(name for name in missing if not name.startswith(optional)):
+        raise lx.InputError(f"{weights.checkpoint.name} has no {needed}: its weights lack {lacking[0]}.")
+    # Only the input gains rows: an added token is not trained, and so is never predicted.
+    model.set_input_embeddings(torch.nn.Embedding.from_pretrained(weights.token_table))
+    return model.to(device).eval()
+
+
+def load(weights: Weights, model_class: str, needed: str) -> tuple[Any, set[str]]:
+    """The checkpoint as a class of transformers, and the names of the tensors that it lacks."""
+    checkpoint = weights.checkpoint
+    if checkpoint.stamp() != weights.stamp:
+        raise lx.InputError(f"{checkpoint.name} has changed since it was opened. Open it again.")
+    try:
+        with quietly():
+            model, outcome = getattr(transformers, model_class).from_pretrained(
+                checkpoint.folder,
+                dtype=torch.float32,
+                use_safetensors=True,
+                trust_remote_code=False,
+                local_files_only=True,
+                output_loading_info=True,
+            )
+    except (ValueError, OSError, RuntimeError) as error:
+        reason = "it would run code of its own" if "auto_map" in checkpoint.config else str(error).splitlines()[0][:200]
+        raise lx.InputError(f"{checkpoint.name} has no {needed} that lexiloom can load: {reason}") from error
+    return model, set(outcome["missing_keys"])
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """transformers prints bars and reports, and tqdm's lock fails inside a terminal UI. All is put back afterwards."""
+    with _settings_in_use, torch.random.fork_rng(devices=[]):
+        verbosity = logging.get_verbosity()
+        hook = logging.set_tqdm_hook(lambda _, arguments, keywords: logging.EmptyTqdm(*arguments, **keywords))
+        logging.set_verbosity_error()
+        try:
+            yield
+        finally:
+            logging.set_verbosity(verbosity)
+            logging.set_tqdm_hook(hook)

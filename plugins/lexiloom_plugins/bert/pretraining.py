@@ -1,0 +1,191 @@
+"""Pre-training: the sum of the masked-token and next-sentence losses, by AdamW with a warm-up and a linear decay."""
+
+import math
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+import torch
+from torch.nn import functional
+
+import lexiloom as lx
+from lexiloom import training
+from lexiloom_plugins.bert import starting, storage
+from lexiloom_plugins.bert.embedder import Transformer, from_folder
+from lexiloom_plugins.bert.examples import Batch, Examples
+from lexiloom_plugins.bert.options import BertOptions, PretrainingOptions
+from lexiloom_plugins.bert.weights import Tensor, choose_device, survive_fork
+
+_EPOCHS_BY_SIZE = {30_000: 40, 600_000: 10, 15_000_000: 1}
+_FEWEST_TOKENS = 200
+_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 30_000
+_SHORT_SHARE = 0.1  # Of the batches, so that short texts are not strange to the model afterwards.
+_WARM_UP = 0.05
+
+
+class _Step(NamedTuple):
+    epoch: int
+    number: int
+    places: list[int]
+    """Empty for the step that ends an epoch by scoring the held-out text."""
+
+
+def train(source: lx.Source, options: PretrainingOptions) -> Transformer:
+    survive_fork()
+    device, folder, fresh = choose_device(options.device), storage.TemporaryFolder(), source.start_embedder is None
+    start = starting.from_scratch(source, options, folder.path) if fresh else starting.from_checkpoint(source, options)
+    corpus = start.corpus
+    if corpus.tokens < _FEWEST_TOKENS:
+        raise lx.TrainingError(f"Pre-training needs {_FEWEST_TOKENS} tokens or more; the corpus has {corpus.tokens}.")
+    epochs = options.epochs or (round(training.by_size(_EPOCHS_BY_SIZE, corpus.tokens)) if fresh else 1)
+    lr = options.lr or (min(2e-3, 0.256 / start.model.config.hidden_size) if fresh else 5e-5)
+    chosen = options.replace(epochs=epochs, lr=lr)
+
+    run = _Run(start, chosen, epochs, lr, device)
+    hopeless = 10 * math.log(len(start.tokenizer.vocab))
+    job = training.Job(run.plan, run.step, epochs, lr, run.epoch_tokens, "tokens", 10 * hopeless, hopeless / 5)
+    losses = training.run_epochs(job, 1, training.Checkpoints(source, "bert", corpus, chosen, run.state()))
+
+    baseline, commonest = run.baseline(), corpus.words[0]
+    measures = {"masked_accuracy": run.scores[:, 0].tolist(), "next_sentence_accuracy": run.scores[:, 1].tolist()}
+    history = lx.Training(
+        embedder="bert",
+        options=chosen.to_dict(),
+        losses=tuple(losses),
+        tokens=corpus.tokens,
+        measures={**measures, "commonest_token_accuracy": [baseline]},
+    )
+    note = (
+        f"On held-out text, masked accuracy went from {run.scores[0, 0]:.1%} to {run.scores[-1, 0]:.1%}; always"
+        f" guessing {commonest!r} scores {baseline:.1%}. Next-sentence accuracy is {run.scores[-1, 1]:.1%}."
+    )
+    report = msgspec.structs.replace(source.report(), notes=(*start.notes, note))
+    with lx.writing(folder.path):
+        storage.write_checkpoint(folder.path, start.model.cpu(), start.tokenizer, history, report)
+    return from_folder(folder, BertOptions(device=options.device))
+
+
+class _Run:
+    """`scores` has the held-out accuracies before training, and after each epoch."""
+
+    def __init__(self, start: starting.Start, options: PretrainingOptions, epochs: int, lr: float, device: Any) -> None:
+        self._model = start.model.to(device)
+        self._options, self._epochs, self._lr = options, epochs, lr
+        self._commonest = start.tokenizer.vocab[start.corpus.words[0]]
+        split = _held_out_start(start.corpus)
+        self._examples = Examples(start.corpus, start.tokenizer, 0, split)
+        self._held_out = self._held_out_batches(Examples(start.corpus, start.tokenizer, split, len(start.corpus)))
+        self._stride = options.max_length - 3
+        self._steps = -(-split // (self._stride * options.batch_size))
+        self.epoch_tokens = self._steps * options.batch_size * self._stride
+        decayed, others = ([p for p in self._model.parameters() if (p.ndim > 1) == big] for big in (True, False))
+        self._optimizer = torch.optim.AdamW(
+            [{"params": decayed}, {"params": others, "weight_decay": 0.0}], lr, (0.9, 0.98), fused=device.type != "mps"
+        )
+        self.scores = np.zeros((epochs + 1, 2))
+        self.scores[0] = self._score()
+
+    def state(self) -> dict[str, Any]:
+        """All that a checkpoint needs. A step of rate 0 on no gradient makes the optimizer's tensors."""
+        for parameter in self._model.parameters():
+            parameter.grad = torch.zeros_like(parameter)
+        self._descend(0.0)
+        tensors: dict[str, Tensor] = {}
+        for name, parameter in self._model.named_parameters():
+            self._optimizer.state[parameter]["step"].zero_()
+            tensors |= {name: parameter, **{f"{name}.{key}": t for key, t in self._optimizer.state[parameter].items()}}
+        return {"scores": self.scores, **{name: _AsArray(tensor) for name, tensor in tensors.items()}}
+
+    def plan(self, epoch: int) -> list[list[_Step]]:
+        random = np.random.default_rng([self._options.seed, epoch])
+        places = random.permutation(self._steps * self._options.batch_size) * self._stride + random.integers(
+            self._stride
+        )
+        steps = [_Step(epoch, number, some) for number, some in enumerate(places.reshape(self._steps, -1).tolist())]
+        return [[*steps, _Step(epoch, self._steps, [])]]
+
+    def step(self, step: _Step) -> training.Outcome:
+        if not step.places:
+            self.scores[step.epoch + 1] = self._score()
+            return training.Outcome(0.0, 0, 0)
+        random, longest = np.random.default_rng([self._options.seed, step.epoch, step.number]), self._options.max_length
+        length = int(random.integers(8, longest + 1)) if random.random() < _SHORT_SHARE else longest
+        batch, device = self._examples.batch(step.places, length, random), self._model.device
+        with torch.random.fork_rng([device] * (device.type == "cuda")):  # Dropout draws on torch's global generator.
+            generator = (
+                torch.cuda.default_generators[device.index] if device.type == "cuda" else torch.default_generator
+            )
+            generator.manual_seed(int(random.integers(2**63)))
+            tokens, pairs = self._predict(batch, train=True)
+        answers, is_random = (torch.from_numpy(part).to(device) for part in (batch.answers, batch.is_random))
+        loss = functional.cross_entropy(tokens, answers) + functional.cross_entropy(pairs, is_random)
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(self._model.parameters(), 1.0, foreach=device.type != "mps")
+        share = (step.epoch * self._steps + step.number + 0.5) / (self._epochs * self._steps)
+        self._descend(self._lr * min(share / _WARM_UP, (1 - share) / (1 - _WARM_UP)))
+        return training.Outcome(loss.item(), 1, len(step.places) * self._stride)
+
+    def baseline(self) -> float:
+        return float(
+            np.mean(
+                np.concatenate([_hidden(batch, self._examples.mask, batch.answers) for batch in self._held_out])
+                == self._commonest
+            )
+        )
+
+    def _descend(self, rate: float) -> None:
+        for group in self._optimizer.param_groups:
+            group["lr"] = rate
+        self._optimizer.step()
+        self._optimizer.zero_grad()
+
+    def _predict(self, batch: Batch, train: bool) -> tuple[Tensor, Tensor]:
+        """The vocabulary is scored only at the places to predict, which saves most of a small model's work."""
+        shown, segments, predicted = (torch.from_numpy(part).to(self._model.device) for part in batch[:3])
+        with torch.set_grad_enabled(train):
+            read = self._model.train(train).bert(input_ids=shown, token_type_ids=segments)
+            tokens, pairs = self._model.cls(read.last_hidden_state[predicted], read.pooler_output)
+        return tokens, pairs
+
+    def _score(self) -> list[float]:
+        tokens_right, pairs_right = [], []
+        for done, batch in enumerate(self._held_out, 1):
+            tokens, pairs = (logits.argmax(-1).cpu().numpy() for logits in self._predict(batch, train=False))
+            tokens_right.append(_hidden(batch, self._examples.mask, tokens == batch.answers))
+            pairs_right.append(pairs == batch.is_random)
+            lx.advance(lx.Progress("Scoring held-out text", done, len(self._held_out), "batches"))
+        return [float(np.concatenate(right).mean()) for right in (tokens_right, pairs_right)]
+
+    def _held_out_batches(self, examples: Examples) -> list[Batch]:
+        random, length, size = np.random.default_rng(0), self._options.max_length, self._options.batch_size
+        places = list(range(examples.start, examples.stop, min(length, max(1, (examples.stop - examples.start) // 16))))
+        return [examples.batch(places[at : at + size], length, random) for at in range(0, len(places), size)]
+
+
+def _hidden(batch: Batch, mask: int, values: Any) -> Any:
+    """Of a value for each predicted place, those shown as [MASK]. A token that was left in place is too easy."""
+    return values[batch.shown[batch.predicted] == mask]
+
+
+def _held_out_start(corpus: lx.Corpus) -> int:
+    """Where the corpus's last tokens start. Counting only tokens keeps blank lines from emptying either part."""
+    wanted = min(int(corpus.tokens * _HELD_OUT_SHARE), _MOST_HELD_OUT)
+    start = len(corpus)
+    while wanted:
+        stop, start = start, max(start - wanted, 0)
+        wanted -= int(np.count_nonzero(corpus.read(start, stop) != lx.LINE_END))
+    return start
+
+
+class _AsArray:
+    """A tensor on any device, as checkpoints see an array."""
+
+    def __init__(self, tensor: Tensor) -> None:
+        self._tensor = tensor.detach()
+        self.nbytes = tensor.nbytes
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return self._tensor.cpu().numpy()
+
+    def __setitem__(self, _: Any, values: Any) -> None:
+        self._tensor.copy_(torch.tensor(values).reshape(self._tensor.shape))

@@ -1,0 +1,65 @@
+"""A checkpoint that is ready to run: it reads rows of ids in batches, on the best network for the device."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+
+import lexiloom as lx
+from lexiloom_plugins.bert.checkpoint import Checkpoint
+from lexiloom_plugins.bert.inputs import Row, batches
+from lexiloom_plugins.bert.options import BertOptions
+from lexiloom_plugins.bert.packed import PackedNetwork, can_pack
+from lexiloom_plugins.bert.weights import Weights, choose_device, cpu_has_bfloat16, survive_fork
+
+if TYPE_CHECKING:
+    from lexiloom_plugins.bert.padded import PaddedNetwork
+
+
+class Reader:
+    def __init__(self, checkpoint: Checkpoint, options: BertOptions) -> None:
+        survive_fork()
+        mix = _mix(checkpoint, options)
+        self.device = choose_device(options.device)
+        self.weights = Weights(checkpoint, checkpoint.tokenizer(options.lowercase), options.added)
+        packs = self.device.type == "cpu" and can_pack(checkpoint)
+        emulated = self.device.type == "cpu" and not cpu_has_bfloat16()
+        if options.precision == "bfloat16" and emulated:
+            raise lx.OptionError('This CPU has no bfloat16 instructions. Use precision="auto".')
+        # Only on the packed network is bfloat16 known to stay within 0.9999 of float32.
+        self.bfloat16 = options.precision == "bfloat16" or (options.precision == "auto" and packs and not emulated)
+        self._network: PackedNetwork | PaddedNetwork
+        if packs:
+            self._network = PackedNetwork(self.weights, mix, self.bfloat16)
+        else:
+            from lexiloom_plugins.bert import padded  # transformers takes seconds to import.
+
+            self._network = padded.PaddedNetwork(self.weights, mix, self.bfloat16, self.device)
+
+    def read(self, rows: Sequence[Row]) -> Iterator[tuple[int, lx.Floats]]:
+        """Each row's position and its tokens' vectors, shortest first."""
+        survive_fork()
+        done, total = 0, sum(len(row.ids) for row in rows)
+        for batch in batches(rows, self._network.batch_tokens):
+            with torch.inference_mode():
+                vectors = self._network([rows[position] for position in batch]).numpy()
+            if not np.isfinite(vectors.sum()):
+                raise lx.InputError(f"{self.weights.checkpoint.name} gives NaN, so its weights are damaged.")
+            start = 0
+            for position in batch:
+                yield position, vectors[start : (start := start + len(rows[position].ids))]
+            done += len(vectors)
+            lx.advance(lx.Progress("Running the model", done, total, "tokens"))
+
+
+def _mix(checkpoint: Checkpoint, options: BertOptions) -> dict[int, float]:
+    """Each chosen layer's share."""
+    depth, weights = checkpoint.depth, options.weights or [1.0] * len(options.layers)
+    shares: dict[int, float] = defaultdict(float)
+    for layer, weight in zip(options.layers, weights, strict=True):
+        if not -depth - 1 <= layer <= depth:
+            raise lx.OptionError(f"{checkpoint.name} has the layers 0 (its input) to {depth}, and no layer {layer}.")
+        shares[layer % (depth + 1)] += weight / sum(weights)
+    return dict(shares)

@@ -1,0 +1,86 @@
+"""A checkpoint's weights, with rows for added tokens, and the device that they run on."""
+
+import os
+from typing import Any
+
+import safetensors
+import safetensors.torch
+import torch
+
+import lexiloom as lx
+from lexiloom_plugins.bert.checkpoint import Checkpoint
+
+Tensor = Any
+
+_TABLES = {
+    "token": ("word_embeddings.weight", "wte.weight", "embed_tokens.weight"),
+    "segment": ("token_type_embeddings.weight",),
+    "position": ("position_embeddings.weight", "wpe.weight"),
+}
+_FIRST_PROCESS = os.getpid()
+
+
+class Weights:
+    """The tensors by name, mapped from their files. `tokenizer` is `base` with the `added` tokens."""
+
+    def __init__(self, checkpoint: Checkpoint, base: lx.Tokenizer, added: tuple[str, ...]) -> None:
+        self.checkpoint = checkpoint
+        self.stamp = checkpoint.stamp()
+        self.tokenizer = base.with_tokens(added) if added else base
+        self._tensors: dict[str, Tensor] = {}
+        for file in checkpoint.weight_files:
+            try:
+                self._tensors |= {_plain_name(name): at for name, at in safetensors.torch.load_file(file).items()}
+            except safetensors.SafetensorError as error:
+                raise lx.InputError(f"{file} is damaged or cut short: {error}") from None
+        table = self.table("token")
+        if table is None or len(table) <= max(base.vocab.values()):
+            raise lx.InputError(f"The weights of {checkpoint.name} do not have a row for each token of its tokenizer.")
+        self.token_table = with_added_rows(table, base, self.tokenizer)
+
+    def __getitem__(self, name: str) -> Tensor:
+        if name not in self._tensors:
+            raise lx.InputError(f"The weights of {self.checkpoint.name} lack {name}.")
+        return self._tensors[name].float()
+
+    def table(self, part: str) -> Tensor | None:
+        """The rows for each token, segment or position, if the model has them."""
+        return next((self[name] for name in self._tensors if name.endswith(_TABLES[part])), None)
+
+
+def with_added_rows(table: Tensor, base: lx.Tokenizer, extended: lx.Tokenizer) -> Tensor:
+    """Each new token's row is the mean of the rows of the pieces that it used to be cut into."""
+    new = {} if extended is base else {token: at for token, at in extended.vocab.items() if token not in base.vocab}
+    if not new:
+        return table
+    grown = torch.cat([table, table.new_zeros(max(0, max(new.values()) + 1 - len(table)), table.shape[1])])
+    for token, row in new.items():
+        pieces = base.encode_ids([token])[0].tolist()
+        grown[row] = (table[pieces] if pieces else table).mean(0)
+    return grown
+
+
+def choose_device(name: str | None) -> Any:
+    if name is None:
+        name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    try:
+        torch.zeros(1, device=name).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise lx.OptionError(f"The device {name!r} cannot be used: {str(error).splitlines()[0][:200]}") from None
+    return torch.device(name)
+
+
+def cpu_has_bfloat16() -> bool:
+    """Other CPUs only emulate it, more slowly than float32."""
+    return bool(torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported())
+
+
+def survive_fork() -> None:
+    """A forked process would wait for ever for its parent's OpenMP threads, which it does not have."""
+    if os.getpid() != _FIRST_PROCESS:
+        torch.set_num_threads(1)
+
+
+def _plain_name(name: str) -> str:
+    """Checkpoints with heads prefix their names, and the oldest use TensorFlow's words for a layer norm."""
+    return name.removeprefix("bert.").removeprefix("roberta.").replace(".gamma", ".weight").replace(".beta", ".bias")

@@ -1,0 +1,24 @@
+"""Any embedder as LangChain's `Embeddings`."""
+
+from typing import Any
+
+from langchain_core.embeddings import Embeddings
+
+from lexiloom.files.streams import StrPath
+from lexiloom.texts.embedder import Embedder
+from lexiloom.texts.opening import embedder as open_embedder
+
+
+class LexiloomEmbeddings(Embeddings):  # type: ignore[misc]
+    """`embedder` is anything that `lx.embedder` takes, and `options` go to its `embed`."""
+
+    def __init__(self, embedder: StrPath | Embedder, **options: Any) -> None:
+        self.embedder: Embedder = open_embedder(embedder)
+        self._options = options
+
+    def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        vectors: list[list[float]] = self.embedder.embed(texts, **self._options).tolist()
+        return vectors
+
+    def embed_query(self, text: str) -> list[float]:
+        return self.embed_documents([text])[0]

@@ -1,0 +1,71 @@
+"""The main screen: the tabs, the current model and the footer."""
+
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import ActiveBinding
+from textual.containers import Horizontal
+from textual.screen import Screen
+from textual.widgets import Footer, Label, Select
+
+from lexiloom_tui.app.language import _
+from lexiloom_tui.app.session import Opened, Session
+from lexiloom_tui.app.widgets.pages import Page, Pages
+from lexiloom_tui.app.widgets.status import Status
+from lexiloom_tui.display import plain
+
+TABS = ["Explore", "Tokenize", "Compose", "Train", "Context", "Evaluate", "Plugins"]
+
+
+def _build(title: str) -> Page:
+    page: Page = getattr(import_module(f"lexiloom_tui.app.tabs.{title.lower()}"), f"{title}Tab")()
+    return page
+
+
+class MainScreen(Screen[None]):
+    AUTO_FOCUS = ""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+
+    def compose(self) -> ComposeResult:
+        self.pages = Pages(
+            {title.lower(): (f"F{at} {_(title)}", partial(_build, title)) for at, title in enumerate(TABS, 1)},
+            id="tabs",
+        )
+        self.status = Status(id="activity")
+        self._chooser: Select[Opened] = Select([], prompt=_("none"), compact=True, id="model")
+        self._chooser.can_focus = False
+        yield self.pages
+        yield Horizontal(Label(_("model")), self._chooser, self.status, classes="field", id="models")
+        yield Footer(compact=True)
+
+    def on_mount(self) -> None:
+        self._session.changed.subscribe(self, lambda _nothing: self.list_models())
+        self.list_models()
+
+    @property
+    def active_bindings(self) -> dict[str, ActiveBinding]:
+        """Bindings are fixed when their classes are made, so they are translated on their way to the footer."""
+        return {
+            key: active._replace(
+                binding=replace(active.binding, description=_(active.binding.description)), tooltip=_(active.tooltip)
+            )
+            for key, active in super().active_bindings.items()
+        }
+
+    def list_models(self) -> None:
+        with self.prevent(Select.Changed):
+            self._chooser.set_options((plain(str(opened)), opened) for opened in self._session.models)
+            self._chooser.value = self._session.current or Select.NULL
+
+    @on(Select.Changed, "#model")
+    def _chosen(self) -> None:
+        if self._chooser.selection is not self._session.current:
+            self._session.choose(self._chooser.selection or self._session.current)
+            if self.pages.current:
+                self.pages.current.enter()

@@ -1,0 +1,91 @@
+"""Evaluate: open models against chosen test sets, in one table."""
+
+from pathlib import Path
+from typing import Annotated, ClassVar
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.widgets import Button, Input, SelectionList
+
+import lexiloom as lx
+from lexiloom_tui.app.language import _
+from lexiloom_tui.app.session import Opened
+from lexiloom_tui.app.tables import Column, Row, Table
+from lexiloom_tui.app.widgets.forms import OptionsForm
+from lexiloom_tui.app.widgets.inquiry import Answer
+from lexiloom_tui.display import error_message, plain
+
+
+class SetForm(lx.Options, frozen=True):
+    add_a_set: Annotated[str | None, lx.option("A test set of your own. Enter adds it to the list.")] = None
+
+
+class EvaluateTab(Answer):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+r", "run", "Run", id="evaluate.run")]
+    FIRST_FOCUS = "#sets"
+
+    def compose(self) -> ComposeResult:
+        named = [item for item in lx.downloads().values() if item.kind == "test set"]
+        self._models: SelectionList[Opened] = SelectionList(id="subjects", classes="box")
+        self._listed: list[Opened] = []
+        self._sets = SelectionList(
+            *((plain(item.name).append(f"  {_(item.summary)}", "dim"), item.name) for item in named),
+            id="sets",
+            classes="box",
+        )
+        self._models.border_title, self._sets.border_title = _("Models"), _("Test sets")
+        self._sets.border_subtitle = _("Space chooses")
+        yield Horizontal(self._models, self._sets, id="choices")
+        yield OptionsForm(SetForm, paths=["add_a_set"])
+        yield Horizontal(Button(_("Run"), action="run", variant="primary", compact=True), classes="field buttons")
+        yield from (self.status, self.sheet)
+
+    def update(self) -> None:
+        left_out = set(self._listed) - set(self._models.selected)
+        self._listed = list(self.session.models)
+        self._models.clear_options().add_options(
+            (plain(each.name), each, each not in left_out) for each in self._listed
+        )
+
+    @on(Input.Submitted)
+    def _add(self, event: Input.Submitted) -> None:
+        if (path := event.value.strip()) and path not in [option.value for option in self._sets.options]:  # type: ignore[attr-defined]
+            self._sets.add_option((plain(path), path, True))
+            self._sets.action_last()
+        event.input.clear()
+
+    def action_run(self) -> None:
+        models, sets = [each for each in self._listed if each in self._models.selected], list(self._sets.selected)
+        if models and sets:
+            self.show(Table(note=_("Working…")))
+            self.answer(lambda: _scores(models, sets))
+        else:
+            self.status.say(_("Choose at least one open model and one test set."), error=True)
+
+
+def _scores(models: list[Opened], sets: list[str]) -> Table:
+    rows: list[Row] = []
+    notes: dict[str, None] = {}
+    for name in sets:
+        cells: list[float | None] = []
+        metric = ""
+        for opened in models:
+            lx.advance(lx.Progress(_("Scoring"), len(rows) * len(models) + len(cells) // 2, len(sets) * len(models)))
+            try:
+                score = lx.evaluate(opened.thing, name)
+            except lx.Cancelled:
+                raise
+            except lx.LexiloomError as error:  # One set that fails should not cost the others' scores.
+                notes[error_message(error)] = None
+                cells += None, None
+            else:
+                notes |= dict.fromkeys(score.notes)
+                cells += score.score, score.coverage
+                metric = score.metric
+        rows.append([Path(name).name, _(metric), *cells])
+    columns = [Column(_("test set")), Column(_("measure"))]
+    for number, opened in enumerate(models, 1):
+        columns += Column(opened.name), Column(f"{_('covered')} {number}", "percent")
+    return Table(columns, rows, " ".join(notes), is_error=not any(row[1] for row in rows))

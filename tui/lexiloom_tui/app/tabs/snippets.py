@@ -1,0 +1,36 @@
+"""A pipeline as a spec, as a command and as Python."""
+
+import shlex
+
+import lexiloom as lx
+from lexiloom_tui.app.state import Pipeline, Step
+
+
+def is_ready(embedder: Step) -> bool:
+    """Whether it gives vectors without training. It then has a tokenizer of its own."""
+    return lx.registry().embedder(embedder.name).create is not None
+
+
+def snippets(pipeline: Pipeline) -> dict[str, str]:
+    spec, embedder = pipeline.spec, pipeline.embedder
+    if embedder is None:
+        command = ["tokenize", spec, "-i", "corpus.txt"]
+        python = f'lx.tokenizer({spec!r}).words("你好, world")'
+    elif is_ready(embedder):
+        spec = lx.spec_of(embedder.name, embedder.options)
+        command = ["embed", spec, "-i", "corpus.txt", "-o", "vectors.npy"]
+        python = f'lx.embedder({spec!r}).embed(["你好, world"])'
+    else:
+        command = ["train", embedder.name, "corpus.txt", "-o", "model.loom", "--tokenizer", spec, *_flags(embedder)]
+        keywords = "".join(f", {name}={value!r}" for name, value in embedder.options.items())
+        python = f'lx.train("{embedder.name}", "corpus.txt", tokenizer={spec!r}{keywords})'
+    return {"spec": spec, "command": shlex.join(["lexiloom", *command]), "python": f"import lexiloom as lx; {python}"}
+
+
+def _flags(step: Step) -> list[str]:
+    flags = []
+    for name, value in step.options.items():
+        flag = name.replace("_", "-")
+        for item in value if isinstance(value, list) else [value]:
+            flags += [f"--{'' if item else 'no-'}{flag}"] if isinstance(value, bool) else [f"--{flag}", str(item)]
+    return flags
