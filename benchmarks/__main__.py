@@ -24,6 +24,12 @@ BENCHMARKS = {
         for language in ("en", "zh")
     },
     "methods": "methods:choose",
+    "bert": "bert:run",
+    "pretraining": "bert:pretraining",
+    "app": "app:run",
+    "ten-times": "scale:ten_times",
+    "replicas": "scale:replicas",
+    **{name: f"survey:{name}" for name in ("tokenizers", "trainers", "commands")},
 }
 
 
@@ -44,4 +50,5 @@ def main() -> None:
         benchmark(*arguments)
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -72,11 +72,11 @@ def fasttext(language: str) -> None:
 
 
 def choose() -> None:
-    """Each method with its defaults, from raw text."""
+    """Each method with its defaults, from raw text. LSA joins in if examples/lexiloom-lsa is installed."""
     for language, corpus, options in [("en", "en", {}), ("zh", "zh_wiki", {"tokenizer": "simplified | words | lower"})]:
         sets = LANGUAGES[language].sets | MORE_SETS[language]
         rows = []
-        for name in ("word2vec", "glove", "fasttext"):
+        for name in ("word2vec", "glove", "fasttext", *lx.registry().trainers().keys() & {"lsa"}):
             seconds, _, *scores = _run(
                 our_command(unpacked(f"corpora/{corpus}.txt"), options, name), scratch("ours.loom"), sets
             )

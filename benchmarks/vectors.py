@@ -22,7 +22,7 @@ print(f"{model.vectors.nbytes / 1e6:.0f} {before:.0f} {peak():.0f}")
 
 
 @cache
-def _large() -> tuple[lx.Model, KeyedVectors]:
+def large_models() -> tuple[lx.Model, KeyedVectors]:
     """Real words and real vectors are only at hand for 100k x 50, so this mixes pairs of those into 400k x 300."""
     small, chance = lx.load(unpacked("vectors/glove.6B.50d.top100k.txt")), np.random.default_rng(0)
     words = [f"{word}_{copy}" for copy in range(4) for word in small.words]
@@ -45,7 +45,7 @@ def _milliseconds(time: float) -> str:
 
 
 def loading() -> None:
-    model, oracle = _large()
+    model, oracle = large_models()
     glove, text, binary = unpacked("vectors/glove.6B.50d.top100k.txt"), scratch("large.vec"), scratch("large.bin")
     lx.Model(model.words[:100_000], model.vectors[:100_000].round(4)).save(text)
     model.save(binary)
@@ -74,7 +74,7 @@ def loading() -> None:
 def queries() -> None:
     import faiss
 
-    model, oracle = _large()
+    model, oracle = large_models()
     few, many = model.words[7::4000], model.words[3::400]
     index = faiss.IndexFlatIP(DIM)
     index.add(oracle.get_normed_vectors())

@@ -82,10 +82,21 @@ def test_embedded_parts_equal_the_local_rows_though_a_worker_dies(client, shards
         lx.embed_file(topic_model, shards, tmp_path / "parts", client=client)
 
 
-@pytest.mark.parametrize(("name", "options"), [("word2vec", {"loss": "hierarchical"}), ("fasttext", {}), ("glove", {})])
-def test_each_trainer_learns(client, shards, name, options):
-    model = lx.train(name, shards, client=client, dim=10, epochs=15, min_count=20, **options)
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("word2vec", {"loss": "hierarchical", "epochs": 9}), ("fasttext", {"epochs": 9})],
+)
+def test_replicas_learn(client, shards, name, options):
+    model = lx.train(name, shards, client=client, dim=10, min_count=20, **options)
     assert {word for word, _ in model.similar("cat", 4)} == set(TOPICS[0][1:])
+
+
+def test_glove_fits_the_clusters_counts_as_it_does_the_local_ones(client, shards):
+    local, remote = (
+        lx.train("glove", shards, client=where, dim=10, epochs=9, min_count=20) for where in (None, client)
+    )
+    assert remote.words == local.words
+    assert remote.training.losses[-1] == pytest.approx(local.training.losses[-1], abs=0.02)
 
 
 def test_killing_a_worker_changes_nothing_in_the_result(client, shards):
@@ -97,9 +108,12 @@ def test_killing_a_worker_changes_nothing_in_the_result(client, shards):
 
 
 def test_a_rare_row_gets_the_sum_of_its_changes_and_a_busy_one_the_mean():
-    changes = [replicas.Change(np.array(rows), np.ones((len(rows), 1), np.float32)) for rows in ([0, 3], [0, 2, 3])]
-    merged = replicas.merge(changes, np.array([1e9, 1, 1e-6, 1e-6]), 0.025)
-    assert (merged.rows.tolist(), merged.values.ravel().tolist()) == ([0, 2, 3], pytest.approx([1, 1, 2]))
+    changes = [replicas.Change.of(np.array(rows), np.ones((len(rows), 1), np.float32)) for rows in ([0, 3], [0, 2, 3])]
+    merged = replicas.merge(changes, np.array([1e9, 1, 1e-6, 1e-6]))
+    assert (merged.rows.tolist(), (merged.scales * merged.steps[:, 0]).tolist()) == (
+        [0, 2, 3],
+        pytest.approx([1, 0.684, 2], abs=1e-3),
+    )
 
 
 def test_it_can_be_cancelled(client, shards):

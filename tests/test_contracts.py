@@ -48,10 +48,7 @@ class TestFastTextFormat(testing.FormatContract):
     examples = 10
 
     def make(self, words):
-        try:
-            return lx.train("fasttext", [words * 3], min_count=1, dim=5, epochs=1, buckets=50, threads=1)
-        except lx.TrainingError:
-            pytest.fail("The words should be enough to train on.")
+        return lx.train("fasttext", [words * 3], min_count=1, dim=5, epochs=1, buckets=50, sample=0, threads=1)
 
 
 class TestGpt(testing.EmbedderContract):

@@ -11,8 +11,6 @@ import lexiloom as lx
 # Control characters, the marks that reorder a line, and surrogates, which UTF-8 cannot carry.
 UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
-_EIGHTHS = " ▏▎▍▌▋▊▉"
-
 
 def visible(text: str) -> str:
     """The text on one line, with unsafe characters spelt out as escapes."""
@@ -29,8 +27,8 @@ def token_label(token: str) -> str:
 
 
 def score_bar(score: float, width: int = 20) -> str:
-    whole, rest = divmod(round(max(0.0, min(score, 1.0)) * width * 8), 8)
-    return ("█" * whole + _EIGHTHS[rest]).rstrip()
+    whole, rest = divmod(round(max(0.0, min(score, 1.0)) * width * 2), 2)
+    return "━" * whole + "╸" * rest
 
 
 def model_facts(model: lx.Model | lx.TextEmbedder) -> dict[str, object]:

@@ -37,7 +37,12 @@ class Tables:
         encoding = options.get("encoding", "utf-8")
         tables = cls(*rows, arrays.get("used"), arrays.get("hashes"), min_n, max_n, buckets, encoding)
         expected = tables.buckets if tables.used is None else len(tables.used)
-        fits = tables.ngram_rows.shape == (expected, tables.word_rows.shape[1]) and 0 <= tables.min_n <= MAX_N
+        fits = tables.ngram_rows.shape == (expected, *tables.word_rows.shape[1:]) and 0 <= tables.min_n <= MAX_N
+        lists = [codes for codes in (tables.used, tables.hashes) if codes is not None]
+        fits = (
+            fits and tables.word_rows.ndim == 2 and all(codes.ndim == 1 and codes.dtype == np.uint32 for codes in lists)
+        )
+        fits = fits and (tables.used is None or bool((tables.used[1:] > tables.used[:-1]).all()))
         if not (fits and 0 <= tables.max_n <= MAX_N and all(matrix.dtype == np.float32 for matrix in rows)):
             raise lx.InputError("The model is damaged: its n-gram rows do not fit its options.")
         return tables

@@ -3,6 +3,7 @@
 import logging
 import pickle
 import re
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -111,20 +112,18 @@ class Cluster:
     def result(self, future: Future, waiting: Progress | None = None) -> Any:
         from distributed import KilledWorker
 
-        while True:
-            with self._reaching():
-                try:
-                    return future.result(timeout=0.5) if not future.done() else future.result()
-                except TimeoutError:
-                    if future.status == "error":
-                        raise
-                except KilledWorker as error:
-                    raise ClusterError("One task killed several workers in turn. Try smaller shards.") from error
-                except (PluginError, InputError, OutputError) as error:
-                    raise ClusterError(f"On a worker: {error}") from error
+        done = threading.Event()
+        future.add_done_callback(lambda _: done.set())
+        while not future.done() and not done.wait(0.2):
             self.workers()
-            if waiting:
-                advance(waiting)
+            advance(waiting or Progress("Waiting for the cluster", 1, 1))
+        with self._reaching():
+            try:
+                return future.result()
+            except KilledWorker as error:
+                raise ClusterError("One task killed several workers in turn. Try smaller shards.") from error
+            except (PluginError, InputError, OutputError) as error:
+                raise ClusterError(f"On a worker: {error}") from error
 
     def results(self, stage: str, futures: Iterable[Future], count: int) -> Iterator[Any]:
         """In order. Only a few are submitted ahead, so that results do not pile up on the workers."""

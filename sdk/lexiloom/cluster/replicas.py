@@ -20,40 +20,52 @@ from lexiloom.kernels.jit import kernel
 from lexiloom.threads import threaded_map
 from lexiloom.training.defaults import Schedule
 from lexiloom.training.loop import Outcome, total_of
-from lexiloom.training.matrices import zero_matrix
+from lexiloom.training.matrices import row_width, zero_matrix
 from lexiloom.training.slices import Slice, epoch_slices
 from lexiloom.training.windows import WindowTrainer
+from lexiloom.vectors.scanning import Narrow, narrow
 
-MERGES_IN_AN_EPOCH = 32
-PULL = 0.1
-"""About how far one window moves a row towards its goal, as a share of the way and for a rate of 1."""
+MERGES_IN_AN_EPOCH = 128
 _SLICES_IN_A_SHARE, _SHORTEST_SLICE = 4, 5000
 
 MakeTrainer = Callable[[Floats, int], WindowTrainer]
 
 
 class Change(NamedTuple):
+    """Row `rows[i]` moves by `scales[i] * steps[i]`. One byte a number is a quarter of the traffic, and precise enough.
+
+    Every copy of the model takes the same rounded change, so they never drift apart.
+    """
+
     rows: Longs
-    values: Floats
+    scales: Floats
+    steps: Narrow
+
+    @classmethod
+    def of(cls, rows: Longs, values: Floats) -> "Change":
+        steps = np.zeros((len(rows), row_width(values.shape[1])), np.int8)
+        ones, scales, errors = np.ones((3, len(rows)), np.float32)
+        narrow(values, ones, steps, scales, errors)
+        return cls(rows, scales, steps)
 
 
-def merge(changes: Sequence[Change], uses: Doubles, rate: float) -> Change:
-    """About what the replicas would have done one after another. `uses` is each row's windows in one replica's round.
+def merge(changes: Sequence[Change], pulls: Doubles) -> Change:
+    """About what the replicas would have done one after another.
 
-    Alone, a replica takes a row a share a = 1 - exp(-pull * uses) of the way to its goal, and R of them in turn would
+    Alone, a replica takes a row a share a = 1 - exp(-pull) of the way to its goal, and R of them in turn would
     take it 1 - (1 - a)^R. So their summed change is scaled by (1 - (1 - a)^R) / (R a): a rare row gets the sum, and a
     busy one the mean.
     """
-    touched = np.zeros(len(uses), np.bool_)
+    touched = np.zeros(len(pulls), np.bool_)
     for change in changes:
         touched[change.rows] = True
     rows, place = np.flatnonzero(touched), np.cumsum(touched) - 1
-    total = np.zeros((len(rows), changes[0].values.shape[1]), np.float32)
+    total = np.zeros((len(rows), changes[0].steps.shape[1]), np.float32)
     for change in changes:
-        add_rows(total, place[change.rows], change.values)
-    pull = np.maximum(PULL * rate * uses[rows], 1e-9)
-    total *= (np.expm1(-len(changes) * pull) / np.expm1(-pull) / len(changes)).astype(np.float32)[:, None]
-    return Change(rows, total)
+        add_rows(total, place[change.rows], change.scales, change.steps)
+    pull, merged = np.maximum(pulls[rows], 1e-9), Change.of(rows, total)
+    merged.scales[:] *= np.expm1(-len(changes) * pull) / np.expm1(-pull) / len(changes)
+    return merged
 
 
 class Replica:
@@ -83,23 +95,23 @@ class Replica:
         ]
         outcomes = threaded_map(lambda piece: piece[0].train(self._windows, piece[1]), pieces, self._threads)
         outcome = total_of(list(outcomes))
-        return [Change(*take_back(*pair)) for pair in zip(self._trained, self._merged, strict=True)], outcome
+        return [Change.of(*take_back(*pair)) for pair in zip(self._trained, self._merged, strict=True)], outcome
 
 
 class Replicas:
-    """`matrices` are the inputs and outputs, which change in place. `uses` is each of their rows' windows a token."""
+    """`matrices` are the inputs and outputs, which change in place. `pulls` are for one token, at a rate of 1."""
 
     def __init__(
         self,
         shards: Shards,
         make: MakeTrainer,
         matrices: Sequence[Floats],
-        uses: Sequence[Doubles],
+        pulls: Sequence[Doubles],
         dim: int,
         size: int,
     ) -> None:
         self._shards, self._cluster = shards, shards.cluster
-        self._matrices, self._uses, self._dim, self._size = matrices, uses, dim, size
+        self._matrices, self._pulls, self._dim, self._size = matrices, pulls, dim, size
         self._make = self._cluster.ship(make)
         self._homes = list(self._cluster.workers())
         self._job = uuid.uuid4().hex
@@ -137,8 +149,8 @@ class Replicas:
         busy = [changes for (changes, _), share in zip(results, shares, strict=True) if share]
         outcome = total_of([outcome for _, outcome in results])
         update = [
-            merge(changes, uses * outcome.size / len(busy), slices[0].first_rate)
-            for changes, uses in zip(zip(*busy, strict=True), self._uses, strict=True)
+            merge(changes, pulls * (slices[0].first_rate * outcome.size / len(busy)))
+            for changes, pulls in zip(zip(*busy, strict=True), self._pulls, strict=True)
         ]
         for matrix, change in zip(self._matrices, update, strict=True):
             add_rows(matrix, *change)
@@ -200,10 +212,10 @@ def _forget(job: str) -> None:
 
 
 @kernel
-def add_rows(matrix: Floats, rows: Longs, values: Floats) -> None:
+def add_rows(matrix: Floats, rows: Longs, scales: Floats, steps: Narrow) -> None:
     for index in range(len(rows)):
-        for d in range(values.shape[1]):
-            matrix[rows[index], d] += values[index, d]
+        for d in range(matrix.shape[1]):
+            matrix[rows[index], d] += scales[index] * steps[index, d]
 
 
 @kernel

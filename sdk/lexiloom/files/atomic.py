@@ -1,7 +1,7 @@
 """Writing a file so that it is either whole or not there at all."""
 
 import os
-import secrets
+import shutil
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
@@ -13,6 +13,7 @@ from lexiloom.errors import OutputError
 from lexiloom.files.streams import StrPath, is_compressed_name, split_archive
 
 FOLDER_MARK = "lexiloom.json"
+_SCRATCH_SUFFIX = ".lexiloom.tmp"
 
 
 @contextmanager
@@ -49,12 +50,14 @@ def replacing_folder(path: StrPath) -> Iterator[Path]:
     """
     target = Path(os.path.realpath(os.path.expanduser(path)))
     with writing(path):
-        if target.exists() and not (target.is_dir() and ((target / FOLDER_MARK).exists() or not any(target.iterdir()))):
+        if target.exists() and not (
+            target.is_dir() and ((target / FOLDER_MARK).exists() or not any(target.glob("[!.]*")))
+        ):
             raise OutputError(f"Cannot write the folder {path}: something else is there. Give a new name.")
         beside = target if target.exists() else target.parent
-        with tempfile.TemporaryDirectory(".lexiloom.tmp", ".", beside) as scratch:
-            yield Path(scratch)
-            files = sorted(Path(scratch).glob("[!.]*"), key=lambda file: file.name != FOLDER_MARK)
+        with _scratch_folder(beside) as scratch:
+            yield scratch
+            files = sorted(scratch.glob("[!.]*"), key=lambda file: file.name != FOLDER_MARK)
             for file in files:
                 _flush(file)
             for file in files:
@@ -62,12 +65,12 @@ def replacing_folder(path: StrPath) -> Iterator[Path]:
                 file.replace(target / file.name)
 
 
-def _sweep(folder: Path) -> None:
-    """Delete what killed processes left behind. No write takes a day."""
+def _sweep(parent: Path) -> None:
+    """Delete what killed processes left behind. Nothing that is being written stays untouched for a day."""
     with suppress(OSError):
-        for old in folder.glob(f".{'[0-9a-f]' * 12}.lexiloom.tmp"):
-            if time.time() - old.stat().st_mtime > 24 * 3600:
-                old.unlink()
+        for old in parent.glob(f".*{_SCRATCH_SUFFIX}"):
+            if time.time() - max(path.stat().st_mtime for path in [old, *old.iterdir()]) > 24 * 3600:
+                shutil.rmtree(old)
 
 
 def _flush(path: Path) -> None:
@@ -93,12 +96,16 @@ def _scratch(path: StrPath) -> Iterator[tuple[Path, Path]]:
             raise OutputError(f"Cannot write {path}: there is no folder {target.parent}.")
         if target.exists() and not os.access(target, os.W_OK):
             raise OutputError(f"Cannot write {path}: the file is read-only.")
-        scratch = target.with_name(f".{secrets.token_hex(6)}.lexiloom.tmp")
-        scratch.touch(exist_ok=False)
-        try:
-            yield target, scratch
-        finally:
-            scratch.unlink(missing_ok=True)
+        # A folder of our own also catches the temporary files that libraries make beside their output.
+        with _scratch_folder(target.parent) as folder:
+            (folder / "new").touch()
+            yield target, folder / "new"
+
+
+@contextmanager
+def _scratch_folder(parent: Path) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(_SCRATCH_SUFFIX, ".", parent, ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
 
 
 @contextmanager

@@ -49,5 +49,5 @@ def write_checked(path: Path, arrays: Arrays) -> None:
 def keep_newest(folder: Path, count: int) -> None:
     """Delete a cache folder's other files."""
     with suppress(OSError):  # Another process may be doing the same.
-        for old in sorted(folder.iterdir(), key=lambda file: -file.stat().st_mtime)[count:]:
+        for old in sorted(folder.glob("[!.]*"), key=lambda file: -file.stat().st_mtime)[count:]:
             old.unlink()

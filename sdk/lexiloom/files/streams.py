@@ -17,7 +17,7 @@ StrPath = str | os.PathLike[str]
 
 STDIN = "-"
 _COMPRESSED = {".gz", ".bz2", ".xz", ".zst"}
-_MOST_GROWTH, _ANY_GROWTH_BYTES = 200, 1 << 27
+_MOST_GROWTH, _ANY_GROWTH_BYTES = 200, 1 << 26
 _ZIP_START = b"PK\3\4"
 _CLUTTER = re.compile(r"(^|/)(\.|__MACOSX/|readme|licen[cs]e)", re.IGNORECASE)
 

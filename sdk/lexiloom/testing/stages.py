@@ -86,7 +86,8 @@ class FilterContract(_StageContract):
             first = method(token or "a")
             check(isinstance(first, kind), f"It must return a {kind.__name__}, and gave {first!r} for {token!r}.")
             check(
-                method(token or "a") == first, f"It changed its answer for {token!r}, but is asked only once a batch."
+                all(method(token or "a") == first for _ in range(9)),
+                f"It changed its answer for {token!r}, but is asked only once a batch.",
             )
 
         self.for_all(awkward_text, test)

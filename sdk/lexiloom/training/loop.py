@@ -1,6 +1,7 @@
 """The training loop that every trainer runs: epochs of small pieces of work, on all cores, with checkpoints."""
 
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -13,6 +14,8 @@ from lexiloom.threads import threaded_map
 from lexiloom.training.checkpoints import Checkpoints
 
 Piece = TypeVar("Piece")
+
+_PIECES_IN_THE_SHOWN_LOSS = 32
 
 
 class Outcome(NamedTuple):
@@ -49,6 +52,7 @@ def run_epochs(job: Job[Piece], threads: int | None, checkpoints: Checkpoints) -
     saved = checkpoints.restore()
     epochs, pieces = ([Outcome(*row) for row in saved.get(name, [])] for name in ("epochs", "pieces"))
     finished = dict(enumerate(pieces))
+    recent: deque[Outcome] = deque(maxlen=_PIECES_IN_THE_SHOWN_LOSS)
 
     def position() -> dict[str, list[Outcome]]:
         return {"epochs": epochs, "pieces": [finished[number] for number in range(len(finished))]}
@@ -65,15 +69,16 @@ def run_epochs(job: Job[Piece], threads: int | None, checkpoints: Checkpoints) -
             plan = [piece for some in rounds for piece in some]
             for _, end in pairwise([0, *accumulate(map(len, rounds))]):
                 while len(finished) < end:
-                    so_far = total_of(list(finished.values()))
+                    so_far = total_of(list(finished.values())).size
                     with closing(
                         threaded_map(partial(run, plan), range(len(finished), end), threads, inline=False)
                     ) as outcomes:
                         for outcome in outcomes:
                             if not outcome.loss <= job.hopeless_loss * outcome.terms:
                                 raise diverged(job.lr)
-                            so_far = total_of([so_far, outcome])
-                            if due := checkpoints.is_due(_report(job, len(epochs), so_far)):
+                            so_far += outcome.size
+                            recent.append(outcome)
+                            if due := checkpoints.is_due(_report(job, len(epochs), so_far, recent)):
                                 break
                     if due:
                         checkpoints.save(position())
@@ -98,12 +103,13 @@ def diverged(lr: float) -> TrainingError:
     )
 
 
-def _report(job: Job[Piece], epoch: int, so_far: Outcome) -> float:
+def _report(job: Job[Piece], epoch: int, so_far: int, recent: Iterable[Outcome]) -> float:
     """Returns the share of the run that is done."""
-    done, total = epoch * job.epoch_size + so_far.size, job.epochs * job.epoch_size
-    advance(Progress("Training", done, total, job.unit, so_far.loss / so_far.terms if so_far.terms else None))
+    done, total = epoch * job.epoch_size + so_far, job.epochs * job.epoch_size
+    loss, terms, _ = total_of(recent)
+    advance(Progress("Training", done, total, job.unit, loss / terms if terms else None))
     return done / max(total, 1)
 
 
-def total_of(outcomes: list[Outcome]) -> Outcome:
+def total_of(outcomes: Iterable[Outcome]) -> Outcome:
     return Outcome(*map(sum, zip(Outcome(0.0, 0, 0), *outcomes, strict=True)))

@@ -12,6 +12,7 @@ from lexiloom.arrays import Codes, Doubles, Floats, Longs
 from lexiloom.cluster.shards import Shards
 from lexiloom.corpus.corpus import Corpus
 from lexiloom.corpus.source import Source
+from lexiloom.errors import InputError
 from lexiloom.threads import available_cores
 from lexiloom.training.checkpoints import Checkpoints
 from lexiloom.training.defaults import choose_schedule
@@ -26,6 +27,8 @@ _SLICE_WORK = 1 << 30  # Multiplications in a slice, which take about 20 ms.
 _SHORTEST_SLICE, _LONGEST_SLICE = 256, 50_000
 # Guessing scores log 2, or 0.69. A run may be far worse than that for a while and recover, but not end so.
 _HOPELESS_LOSS, _FAILED_LOSS = 20.0, 0.8
+# About what share of the way to its goal one pair moves a row, at a rate of 1. Fitted on four replicas and en.txt.
+_INPUT_PULL, _OUTPUT_PULL = 0.25, 0.017
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,10 @@ class Prediction:
         windows = make(self.inputs, threads)
         # New counts make a new Huffman tree, so only negative sampling can take over the earlier output rows.
         if (earlier := self._source.start_from) and negative and "context" in earlier.arrays:
-            windows.outputs[corpus.earlier_rows, : options.dim] = earlier.arrays["context"][: len(earlier)]
+            context = earlier.arrays["context"][: len(earlier)]
+            if context.shape != (len(earlier), earlier.dim):
+                raise InputError("The model is damaged: its context rows do not fit its words.")
+            windows.outputs[corpus.earlier_rows, : options.dim] = context
 
         size = min(_SLICE_WORK // windows.token_work, max(len(corpus) // 32, _LONGEST_SLICE // 8), _LONGEST_SLICE)
         size = max(size, _SHORTEST_SLICE)
@@ -80,8 +86,8 @@ class Prediction:
         if isinstance(corpus.ids, Shards):
             from lexiloom.cluster.replicas import Replicas
 
-            uses = _uses(corpus.counts, keep, targets, parts, len(self.inputs))
-            with closing(Replicas(corpus.ids, make, list(arrays.values()), uses, options.dim, size)) as replicas:
+            pulls = _pulls(corpus.counts, keep, targets, parts, len(self.inputs), options.window)
+            with closing(Replicas(corpus.ids, make, list(arrays.values()), pulls, options.dim, size)) as replicas:
                 losses = run(partial(replicas.rounds, schedule, options.seed), replicas.train_round, 1)
             measures = replicas.traffic()
         else:
@@ -106,8 +112,8 @@ def _window_trainer(
     return WindowTrainer(inputs, targets, keep, options.window, options.mode == "cbow", threads, parts)
 
 
-def _uses(counts: Longs, keep: Codes, targets: Targets, parts: Parts, rows: int) -> list[Doubles]:
-    """For each input row and each output row, the windows that it takes part in, for one token of the corpus."""
-    kept = counts / counts.sum() * (keep / 2**32)
-    inputs = np.bincount(parts.rows, np.repeat(kept, np.diff(parts.offsets)), rows) if len(parts.rows) else kept
-    return [np.asarray(inputs, np.float64), output_use(targets, counts, kept)]
+def _pulls(counts: Longs, keep: Codes, targets: Targets, parts: Parts, rows: int, window: int) -> list[Doubles]:
+    """How hard one token of the corpus pulls on each input row and each output row, on average."""
+    pairs = (window + 1) * counts / counts.sum() * (keep / 2**32)
+    inputs = np.bincount(parts.rows, np.repeat(pairs, np.diff(parts.offsets)), rows) if len(parts.rows) else pairs
+    return [_INPUT_PULL * np.asarray(inputs, np.float64), _OUTPUT_PULL * output_use(targets, counts, pairs)]

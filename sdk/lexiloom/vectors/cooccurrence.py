@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lexiloom.arrays import Floats, Ints, Longs
+from lexiloom.errors import InputError
 from lexiloom.files.streams import StrPath
 from lexiloom.progress import ProgressCallback, watch
 from lexiloom.vectors.model import Ranking, check_k
@@ -26,6 +27,11 @@ class Cooccurrence:
     """Distance-weighted counts. Row i of the matrix has `counts[offsets[i]:offsets[i + 1]]` in those `columns`."""
 
     def __init__(self, vocabulary: WordTable, offsets: Longs, columns: Ints, counts: Floats) -> None:
+        shapes_fit = (
+            offsets.ndim == counts.ndim == 1 and columns.shape == counts.shape and len(offsets) > len(vocabulary)
+        )
+        if not (shapes_fit and offsets.dtype.kind == columns.dtype.kind == "i"):
+            raise InputError("The model is damaged: its counts do not fit its words.")
         self._vocabulary = vocabulary
         self._offsets, self._columns, self._counts = offsets, columns, counts
 

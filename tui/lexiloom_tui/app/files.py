@@ -37,8 +37,13 @@ class Files:
         for job in self._opening:
             job.cancel()
 
-    def open(self, typed: str, remembered: bool = False) -> None:
-        """A `remembered` model comes back without taking the user anywhere."""
+    def open(self, typed: str, *others: str, remembered: bool = False) -> None:
+        """One after another. A `remembered` model comes back without taking the user anywhere."""
+
+        def go_on() -> None:
+            if others:
+                self.open(*others, remembered=remembered)
+
         source = source_of(typed)
 
         def opened(thing: Any) -> None:
@@ -47,10 +52,12 @@ class Files:
                 self._session.add(new, choose=False)
             else:
                 self._app.call_later(self._app.present, new)
+            go_on()
 
         def failed(error: Exception) -> None:
             self._session.remember_source(source, False)
             self._app.complain(error)
+            go_on()
 
         job = self._start(_("Opening {name}…", name=Path(typed).name), partial(_open, source), opened, failed)
         self._opening = [*(other for other in self._opening if other.running), job]

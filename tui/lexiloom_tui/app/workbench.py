@@ -158,15 +158,13 @@ class Workbench(App[None]):
             self.exit()
 
     async def _start(self) -> None:
-        remembered = list(self.session.state.models)
+        given = [model for model in self._first_models if isinstance(model, str)]
+        if names := (given if self._first_models else self.session.state.models):
+            self.files.open(*names, remembered=not given)
         for model in self._first_models:
             if isinstance(model, Opened):
                 self.session.add(model)
-            else:
-                self.files.open(model)
-        for source in remembered if not self._first_models else ():
-            self.files.open(source, remembered=True)
-        await self.action_show("explore")
+        await self.action_show(self.main.pages.active)
 
     def _remember_theme(self, _theme: object) -> None:
         if self.theme != (self.session.state.theme or "textual-dark"):

@@ -53,20 +53,20 @@ class ComposeTab(Page):
                 yield self._steps
                 with Horizontal(classes="field buttons"):
                     for label, action in [("↑", "move(-1)"), ("↓", "move(1)"), (_("Remove"), "remove")]:
-                        yield Button(label, action=action, compact=True)
+                        yield Button(label, name=action, compact=True)
             yield VerticalScroll(id="options", classes="box", can_focus=False)
         yield from (self._chips, self._status)
         for kind, title in [("spec", _("spec")), ("command", _("command")), ("python", "Python")]:
             with Horizontal(classes="snippet"):
                 yield Label(title)
                 yield Static(id=f"{kind}-text")
-                yield Button(_("Copy"), action=f"copy('{kind}')", id=f"copy-{kind}", compact=True)
+                yield Button(_("Copy"), name=f"copy('{kind}')", id=f"copy-{kind}", compact=True)
         with Horizontal(classes="field buttons"):
-            yield Button(_("Use"), action="use", variant="primary", compact=True)
+            yield Button(_("Use"), name="use", variant="primary", compact=True)
             yield Input(placeholder=_("a name to keep it under"), id="name", compact=True)
-            yield Button(_("Keep"), action="keep", compact=True)
+            yield Button(_("Keep"), name="keep", compact=True)
             yield _menu(self.session.state.pipelines, _("Kept pipelines"), "kept")
-            yield Button(_("Forget"), action="forget", compact=True)
+            yield Button(_("Forget"), name="forget", compact=True)
 
     def on_mount(self) -> None:
         self._list(self._pipeline.stages[0])

@@ -39,7 +39,7 @@ class EvaluateTab(Answer):
         self._sets.border_subtitle = _("Space chooses")
         yield Horizontal(self._models, self._sets, id="choices")
         yield OptionsForm(SetForm, paths=["add_a_set"])
-        yield Horizontal(Button(_("Run"), action="run", variant="primary", compact=True), classes="field buttons")
+        yield Horizontal(Button(_("Run"), name="run", variant="primary", compact=True), classes="field buttons")
         yield from (self.status, self.sheet)
 
     def update(self) -> None:

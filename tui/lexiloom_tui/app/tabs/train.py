@@ -35,7 +35,9 @@ class CorpusForm(lx.Options, frozen=True):
 class TrainTab(Page):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+r", "train", "Train", id="train.start"),
-        Binding("ctrl+g", "train(True)", "Resume", id="train.resume", tooltip="Go on from the last checkpoint"),
+        Binding(
+            "ctrl+g", "train(True)", "Resume", show=False, id="train.resume", tooltip="Go on from the last checkpoint"
+        ),
         Binding("escape", "stop", "Stop", id="train.stop"),
     ]
 
@@ -52,15 +54,18 @@ class TrainTab(Page):
         yield Horizontal(Label(_("trainer")), self._trainer, Static(id="summary"), classes="field")
         yield Container(id="form")
         with Horizontal(classes="field buttons"):
-            yield Button(_("Train"), action="train", id="start", variant="primary", compact=True)
-            yield Button(_("Resume"), action="train(True)", id="resume", compact=True)
-            yield Button(_("Stop"), action="stop", id="stop", disabled=True, compact=True)
+            yield Button(_("Train"), name="train", id="start", variant="primary", compact=True)
+            yield Button(_("Resume"), name="train(True)", id="resume", compact=True)
+            yield Button(_("Stop"), name="stop", id="stop", disabled=True, compact=True)
             yield self._bar
         yield from (self._status, self._curve)
 
     @property
     def is_training(self) -> bool:
         return self._status.job.running
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return self.is_training if action == "stop" else super().check_action(action, parameters)
 
     async def prepare(self, trainer: str, options: Mapping[str, Any], **fields: str) -> None:
         for name, text in fields.items():
@@ -134,5 +139,6 @@ class TrainTab(Page):
 
     def _settle(self, message: str) -> None:
         self.query_one("#stop").disabled = not self.is_training
+        self.refresh_bindings()
         self._bar.update(total=1, progress=0)
         self._status.say(message)

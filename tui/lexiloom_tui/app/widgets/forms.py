@@ -19,7 +19,7 @@ from lexiloom_tui.app.language import _
 from lexiloom_tui.app.widgets.status import Status
 from lexiloom_tui.display import plain
 
-_CELL_WIDTH, _MOST_COLUMNS = 25, 6
+_CELL_WIDTH, _MOST_COLUMNS = 23, 6
 _COMMA = re.compile(r"(?<!\\)[,，]")
 
 
@@ -57,7 +57,9 @@ class OptionsForm(Vertical):
         super().__init__()
         self._options, self._owner, self._paths, self._short = options, owner, paths, short
         self._fields = {field.name: field for field in options.fields()}
-        self._controls = {name: _control(field, (given or {}).get(name)) for name, field in self._fields.items()}
+        self._controls = {
+            name: _control(field, (given or {}).get(name), bool(owner)) for name, field in self._fields.items()
+        }
         self._help = Status()
         self._typing = False
 
@@ -157,7 +159,7 @@ class OptionsForm(Vertical):
         return Horizontal(label, self._controls[name], *browse, classes="field")
 
 
-def _control(field: lx.OptionField, value: Any) -> Input | Checkbox | Select[Any]:
+def _control(field: lx.OptionField, value: Any, of_plugin: bool) -> Input | Checkbox | Select[Any]:
     name = f"option-{field.name}"
     if not field.many and (field.choices or (field.type is bool and field.default is None)):
         choices = list(dict.fromkeys([*([] if field.required else [field.default]), *(field.choices or (True, False))]))
@@ -167,7 +169,9 @@ def _control(field: lx.OptionField, value: Any) -> Input | Checkbox | Select[Any
         )
     if field.type is bool and not field.many:
         return Checkbox(value=field.default if value is None else value, compact=True, id=name)
-    hint = _("required") if field.required else _("auto") if field.default is None else _typed(field.default)
+    hint = (
+        _("required") if field.required else _("auto") * of_plugin if field.default is None else _typed(field.default)
+    )
     return Input(_typed(value), hint or "a, b, …" * field.many, compact=True, id=name)
 
 

@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
-from textual.widgets import Tab, Tabs
+from textual.widgets import Button, Tab, Tabs
 
 from lexiloom_tui.app.session import Session
 
@@ -53,6 +53,12 @@ class Page(Vertical):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         return action != "next_view" or any(views.display for views in self.query_children(Pages))
+
+    @on(Button.Pressed)
+    async def _pressed(self, event: Button.Pressed) -> None:
+        """A button's name is its action. Textual would look for one only on the button's own container."""
+        event.stop()
+        await self.run_action(str(event.button.name))
 
     async def action_next_view(self) -> None:
         views = self.query_children(Pages).first()

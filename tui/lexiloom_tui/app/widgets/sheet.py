@@ -55,6 +55,8 @@ class Sheet(ScrollView, can_focus=True):
         super().__init__(id=id)
         self.table = Table()
         self.cursor = 0
+        self.marks_a_row = False
+        """Whether the cursor shows without the focus too."""
         self._widths: list[int] = []
         self._numeric: list[bool] = []
         self._bar_width = 0
@@ -121,7 +123,7 @@ class Sheet(ScrollView, can_focus=True):
                     bar = score_bar(value if isinstance(value, float) else 0, self._bar_width)
                     segments.append(Segment(bar.ljust(self._bar_width), looks["bar"]))
         line = Strip(segments).crop_extend(self.scroll_offset.x, self.scroll_offset.x + self.size.width, looks["plain"])
-        if y and index == self.cursor and self.has_focus and self.table.rows:
+        if y and index == self.cursor and (self.has_focus or self.marks_a_row) and self.table.rows:
             cursor = Style(bgcolor=looks["cursor"].bgcolor, bold=True)
             return Strip(Segment.apply_style(line, post_style=cursor), line.cell_length)
         return line
@@ -169,7 +171,12 @@ class Sheet(ScrollView, can_focus=True):
 def _text(value: object, column: Column) -> str:
     if isinstance(value, float):
         return format(
-            value, ".1%" if column.look in ("share", "percent") else ".1e" if 0 < abs(value) < 0.001 else ".3f"
+            value,
+            ".1%"
+            if column.look in ("share", "percent")
+            else ".1e"
+            if column.look == "plain" and 0 < abs(value) < 0.001
+            else ".3f",
         )
     if isinstance(value, int):
         return str(value) if column.look == "token" else f"{value:,}"

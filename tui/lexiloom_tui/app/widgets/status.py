@@ -30,7 +30,9 @@ class Status(Static):
         text = plain(message)
         wrapped, self._wraps = self._wraps, text.cell_len > self.size.width
         self.set_class(error, "-error")
-        self.update(text, layout=wrapped or self._wraps)  # A new layout costs more than all the rest of a keystroke.
+        self.update(
+            text, layout=wrapped or self._wraps or not message
+        )  # A new layout costs more than all the rest of a keystroke.
 
     def fail(self, error: Exception) -> None:
         self.say(error_message(error), error=True)

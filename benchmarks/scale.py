@@ -1,0 +1,85 @@
+"""Ten times the text on one machine, a long tail of rare words, and replicas on a cluster."""
+
+import subprocess
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+import lexiloom as lx
+from benchmarks.contenders import our_command
+from benchmarks.harness import DATA, LEXILOOM, lines_of, print_table, scratch, unpacked
+from benchmarks.word2vec import OPTIONS
+
+_RENAMED_BELOW = 10
+
+
+def ten_times() -> None:
+    one, ten = unpacked("corpora/en.txt"), _ten_copies()
+    rows = []
+    for name, epochs in [("word2vec", 3), ("fasttext", 2), ("glove", 3)]:
+        options = {"epochs": epochs, **({} if name == "glove" else {"lr": 0.05, "sample": 1e-4})}
+        figures = []
+        for corpus in (one, ten):
+            seconds, megabytes = _private_peak(our_command(corpus, options, name))
+            figures.append((seconds, f"{len(lx.load(scratch('ours.loom'))):,}", f"{megabytes:,.0f} MB"))
+        (before, *small), (after, *large) = figures
+        times = f"{before:.1f} s → {after:.0f} s ({after / before:.1f}x)"
+        rows.append([f"{name}, {epochs} epochs", times, *map(" → ".join, zip(small, large, strict=True))])
+    print_table(["en.txt → ten times as much", "whole command", "words", "peak private memory"], rows)
+    print_table(["`count --min-count 2`", "whole command", "peak private memory"], map(_long_tail, [10, 40]))
+
+
+def replicas() -> None:
+    folder, lines = scratch("shards"), lines_of("corpora/en.txt")
+    folder.mkdir(exist_ok=True)
+    for shard in range(8):
+        (folder / f"{shard}.txt").write_text("\n".join(lines[len(lines) * shard // 8 : len(lines) * (shard + 1) // 8]))
+    rows = []
+    for name, address in [("one machine", None), ("four replicas", "local:4")]:
+        with lx.connect(address) as client:
+            started = time.perf_counter()
+            model = lx.train("word2vec", folder, client=client, **OPTIONS)
+            seconds = time.perf_counter() - started
+        analogy = lx.evaluate(model, DATA / "eval/analogy/questions-words.txt", restrict=30_000)
+        similarity = lx.evaluate(model, DATA / "eval/similarity/wordsim353.tsv")
+        traffic = " and ".join(f"{size:.1f} MB" for size in model.training.measures.get("megabytes_up_and_down", []))
+        rows.append([name, f"{analogy.score:.3f}", f"{similarity.score:.3f}", f"{seconds:.0f} s", traffic])
+    print_table(["skip-gram", "analogy", "WordSim-353", "time", "a replica's merge, up and down"], rows)
+
+
+def _ten_copies() -> Path:
+    """Each copy spells its rare words in a way of its own, so the vocabulary grows as a real corpus's would."""
+    folder, lines = scratch("ten-times"), [line.split() for line in lines_of("corpora/en.txt")]
+    corpus = lx.Source(lines).tokenize()
+    rare = corpus.words[int((corpus.counts >= _RENAMED_BELOW).sum()) :]
+    folder.mkdir(exist_ok=True)
+    for mark in "abcdefghij":
+        if not (folder / f"{mark}.txt").exists():
+            renamed = {word: f"{word}q{mark}" for word in rare}
+            with lx.open_output(folder / f"{mark}.txt") as file:
+                file.writelines((" ".join(map(renamed.get, line, line)) + "\n").encode() for line in lines)
+    return folder
+
+
+def _long_tail(millions: int) -> list[str]:
+    with lx.open_output(path := scratch("tail.txt")) as file:
+        for start in range(0, millions * 10**6, 1000):
+            file.write(f"the {' w'.join(map(str, range(start, start + 1000)))}\n".encode())
+    seconds, megabytes = _private_peak([LEXILOOM, "count", path, "--min-count", 2, "--tokenizer", "whitespace"])
+    return [f"{millions} million words that occur once", f"{seconds:.0f} s", f"{megabytes:,.0f} MB"]
+
+
+def _private_peak(command: Sequence[object]) -> tuple[float, float]:
+    started, peak = time.perf_counter(), 0
+    process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            memory = process.memory_info()
+            peak = max(peak, memory.rss - memory.shared)
+        time.sleep(0.05)
+    if process.returncode:
+        raise RuntimeError(f"{command} failed.")
+    return time.perf_counter() - started, peak / 1e6
