@@ -1,13 +1,14 @@
 PYTHON ?= python3
+TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
 .PHONY: run test check bench
 
-run: .venv/.base
+run: .venv/.bert
 	$(BIN)/lexiloom demo $(FILE)
 
 test: .venv/.dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 check: .venv/.dev
 	$(BIN)/ruff check .
@@ -21,10 +22,7 @@ bench: .venv/.bench
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/.base: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
-	touch $@
-
+# The stem names an extra. TORCH is the release that the tests and figures come from.
 .venv/.%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
-	touch $@ .venv/.base
+	$(BIN)/python -m pip install --quiet "$(TORCH)" --editable ".[$*]"
+	touch $@

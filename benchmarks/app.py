@@ -21,12 +21,11 @@ from benchmarks.vectors import large_models
 
 _BARE = """
 from textual.app import App
-from textual.widgets import Input
+from textual.widgets import {widget}
 class Bare(App):
-    def compose(self): yield Input(placeholder="ready")
+    def compose(self): yield {widget}("ready")
 Bare().run()
 """
-_EMPTY = "from textual.app import App\nclass Empty(App):\n    def render(self): return 'ready'\nEmpty().run()"
 F1, F2, F4, END = "\x1bOP", "\x1bOQ", "\x1bOS", "\x1b[F"
 _KEYS = 30
 
@@ -71,7 +70,7 @@ def terminal(command: Sequence[object]) -> Iterator[Terminal]:
 def run() -> None:
     empty, ours = (
         median(_first_frame(*pair) for _ in range(7))
-        for pair in [([sys.executable, "-c", _EMPTY], "ready"), ([LEXILOOM], "F7 Plugins")]
+        for pair in [([sys.executable, "-c", _BARE.format(widget="Static")], "ready"), ([LEXILOOM], "F7 Plugins")]
     )
     rows = [
         ["first frame", f"{empty * 1000:.0f} ms (an empty app)", "", f"{ours * 1000:.0f} ms", f"{2000 * empty:.0f} ms"]
@@ -85,8 +84,12 @@ def run() -> None:
         "neighbours": partial(model.similar, words[0], 50),
     }
     sdk = best_seconds(calls, rounds=20)
-    with terminal([LEXILOOM, "tui", scratch("large.loom")]) as app, terminal([sys.executable, "-c", _BARE]) as bare:
+    with (
+        terminal([LEXILOOM, "tui", scratch("large.loom")]) as app,
+        terminal([sys.executable, "-c", _BARE.format(widget="Input")]) as bare,
+    ):
         app.press("", "Nearest to")
+        bare.press("", "ready")
         for number, state in enumerate(["idle", "training"]):
             if state == "training":
                 app.press(F4, "negative")

@@ -14,6 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lexiloom as lx
+from lexiloom_plugins.bert.attention import attend
 from tests.support import BERT_WORDS, hub_model, run_cli, run_python, shared
 
 TEXTS = ["cat dog red", "北京 blue", "dog", "red green blue cat dog horse sheep 上海"]
@@ -63,6 +64,16 @@ def test_other_architectures_equal_transformers(kind, tiny_bert, tmp_path):
     ids = [torch.tensor([embedder.tokenizer.encode(text).ids]) for text in TEXTS]
     expected = [model(input_ids=some).last_hidden_state[0].mean(0).detach() for some in ids]
     np.testing.assert_allclose(embedder.embed(TEXTS), expected, atol=2e-5)
+
+
+@given(st.lists(st.integers(1, 70), min_size=1, max_size=3), st.integers(1, 3), st.sampled_from([1, 8, 33, 64]))
+def test_attention_equals_torchs(lengths, heads, size):
+    projected = np.random.default_rng(0).normal(0, 2, (sum(lengths), 3 * heads * size)).astype(np.float32)
+    attended = np.empty((len(projected), heads * size), np.float32)
+    attend(projected, lx.row_offsets(lengths), heads, attended)
+    parts = (row.view(-1, 3, heads, size).permute(1, 2, 0, 3) for row in torch.tensor(projected).split(lengths))
+    expected = torch.cat([torch.nn.functional.scaled_dot_product_attention(*part) for part in parts], 1)
+    np.testing.assert_allclose(attended, expected.transpose(0, 1).flatten(1), atol=1e-4)
 
 
 def test_token_vectors_of_a_pair_equal_transformers(tiny_bert):

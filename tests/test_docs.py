@@ -1,40 +1,90 @@
+"""The examples in the README and the manual run as they are written."""
+
 import re
+import runpy
+import shlex
+import shutil
 
 import pytest
 
-from tests.support import ROOT, hub_file, run_cli, run_python
+import lexiloom as lx
+from tests.support import ROOT, hub_model, run_cli, run_python, shared
 
 PAGES = [*ROOT.glob("README*.md"), *sorted(ROOT.glob("docs/*.md"))]
-EXAMPLES = {
-    f"{page.name}-{number}": code
-    for page in PAGES
-    for number, code in enumerate(re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL))
+NAMED_SETS = {
+    "google-analogy": "analogy/questions-words.txt",
+    "wordsim353": "similarity/wordsim353.tsv",
+    "pku_test_gold.utf8": "segmentation/pku_test_gold.utf8",
 }
 
 
-@pytest.mark.parametrize("name", EXAMPLES)
-def test_an_example_runs(name, tmp_path, request):
-    code = EXAMPLES[name]
-    if "google-bert" in code:
-        hub_file("google-bert/bert-base-chinese", "tokenizer.json")
-    if 'download("sanguo")' in code:
-        code = code.replace('lx.download("sanguo")', repr(str(request.getfixturevalue("sanguo"))))
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    done = run_python("-c", code, cwd=tmp_path)
-    assert done.returncode == 0, done.stderr
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+def programs(page):
+    """A block that starts with `# continued` belongs to the one before."""
+    return re.split(r"\0(?!# continued)", "\0".join(blocks(page, "python"))) if blocks(page, "python") else []
+
+
+def commands(page):
+    lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
+    return [line for line in lines if line.startswith("lexiloom ") and not line.startswith("lexiloom tui")]
+
+
+@pytest.fixture
+def folder(tmp_path, sanguo, topic_lines, topic_loom):
+    """The files that the examples speak of. One that is named like a download stands in for it."""
+    hub_model("google-bert/bert-base-chinese")
+    (tmp_path / "shards").mkdir()
+    for name in ("corpus.txt", "more.txt", "shards/1.txt", "shards/2.txt"):
+        (tmp_path / name).write_text("\n".join([*topic_lines[:200], *["ice solid water", "steam gas water"] * 5]))
+    (tmp_path / "words.txt").write_text("国王\n苹果\n", encoding="utf-8")
+    links = {"examples": ROOT / "examples", "sanguo": sanguo, "novel.txt": sanguo}
+    links |= {name: shared(f"eval/{path}") for name, path in NAMED_SETS.items()}
+    for name, target in (links | {"glove.6B.50d.txt": shared("formats/glove/test_glove.txt")}).items():
+        (tmp_path / name).symlink_to(target)
+    for name in ("wnut17-test", "wnut17-train"):
+        (tmp_path / name).write_text("cat\tB-animal\nred\tO\n\n" * 9)
+    shutil.copy(topic_loom, tmp_path / "model.loom")
+    return tmp_path
+
+
+@pytest.mark.parametrize("page", filter(programs, PAGES), ids=lambda page: page.name)
+def test_the_python_examples_run(page, folder):
+    for program in programs(page):
+        done = run_python("-c", program.replace("\0", "").replace('lx.download("sanguo")', '"sanguo"'), cwd=folder)
+        assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("page", filter(commands, PAGES), ids=lambda page: page.name)
+def test_the_commands_run(page, folder):
+    for line in commands(page):
+        done = run_cli(*shlex.split(line.partition(" > ")[0], comments=True)[1:], cwd=folder)
+        assert done.returncode == 0, f"{line}\n{done.stderr}"
+
+
+def test_both_readmes_show_the_same_commands_and_figures():
+    english, chinese = (ROOT / name for name in ("README.md", "README.zh-CN.md"))
+    assert commands(english) == commands(chinese)
+    ratios = [re.findall(r"[\d.]+x", page.read_text(encoding="utf-8")) for page in (english, chinese)]
+    assert ratios[0] == ratios[1] and all(ratio in (ROOT / "docs/speed.md").read_text() for ratio in ratios[0])
+
+
+def test_the_names_dictionary_does_what_the_readme_says():
+    tokenizer = lx.tokenizer(lx.spec_of("jieba", {"user_dict": str(ROOT / "examples/sanguo_names.txt")}))
+    assert tokenizer.words("孔明曰玄德问") == ["孔明", "曰", "玄德", "问"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        assert (page.parent / target).exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
-def test_the_readmes_three_kingdoms_example(sanguo, tmp_path):
-    spec = 'jieba(user_dict="examples/sanguo_names.txt") | no_punct'
-    options = ["--dim", 20, "--window", 2, "--min-count", 3, "--epochs", 7, "--negative", 10, "--threads", 1]
-    run_cli("train", "word2vec", sanguo, "-o", tmp_path / "m.loom", "--tokenizer", spec, *options, cwd=ROOT)
-    assert "玄德" in run_cli("similar", tmp_path / "m.loom", "孔明").stdout
-    assert all(
-        "not in the vocabulary" in run_cli("similar", tmp_path / "m.loom", word).stderr for word in ("孔明曰", "玄德问")
-    )
+def test_the_reference_is_up_to_date():
+    script = runpy.run_path(ROOT / "scripts/reference.py")
+    assert script["PAGE"].read_text(encoding="utf-8") == script["page"](), "Run python scripts/reference.py."

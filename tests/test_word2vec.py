@@ -124,6 +124,7 @@ def test_kernels_pass_with_bounds_checks_and_eight_lanes(tmp_path):
         "tests/test_stress.py::test_arrays_that_do_not_fit_each_other_never_reach_a_kernel",
         "tests/test_stress.py::test_counting_in_segments_equals_counting_at_once",
         "tests/test_cluster.py::test_a_rare_row_gets_the_sum_of_its_changes_and_a_busy_one_the_mean",
+        "tests/test_bert.py::test_attention_equals_torchs",
         "tests/test_fasttext.py::test_a_damaged_file_gives_a_model_or_our_error",
     ]
     settings = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}

@@ -9,13 +9,14 @@ those too takes the cosine to the exact result from 0.99997 down to 0.995.
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch.nn import functional
 
+import lexiloom as lx
+from lexiloom_plugins.bert.attention import attend
 from lexiloom_plugins.bert.checkpoint import Checkpoint
 from lexiloom_plugins.bert.inputs import Row
 from lexiloom_plugins.bert.weights import Tensor, Weights
@@ -50,6 +51,8 @@ class PackedNetwork:
         self._mix = mix
         self._dtype = torch.bfloat16 if bfloat16 else torch.float32
         self._heads = weights.checkpoint.config["num_attention_heads"]
+        if self._heads < 1 or weights.token_table.shape[1] % self._heads:
+            raise lx.InputError(f"The config.json of {weights.checkpoint.name} has a wrong num_attention_heads.")
         self._segments = weights["embeddings.token_type_embeddings.weight"]
         self._positions = weights["embeddings.position_embeddings.weight"][weights.checkpoint.first_position :]
         self._input_norm = self._norm("embeddings.LayerNorm")
@@ -58,26 +61,21 @@ class PackedNetwork:
     def __call__(self, rows: Sequence[Row]) -> Tensor:
         """The mix of layers, with a vector for each token of each row."""
         lengths = [len(row.ids) for row in rows]
-        runs = [(len(list(same)), length) for length, same in groupby(lengths)]
+        offsets = lx.row_offsets(lengths)
         ids, segments = (torch.from_numpy(np.concatenate([row[part] for row in rows])) for part in (0, 1))
         x = self._weights.token_table[ids] + self._segments[segments.clamp(max=len(self._segments) - 1)]
         x = self._input_norm(x + torch.cat([self._positions[:length] for length in lengths]))
         mixed = x * self._mix.get(0, 0.0)
         for number, layer in enumerate(self._layers, 1):
-            x = layer.first_norm(x.add_(layer.attended(self._attend(layer.query_key_value(x), runs))))
+            x = layer.first_norm(x.add_(layer.attended(self._attend(layer.query_key_value(x), offsets))))
             x = layer.second_norm(x.add_(layer.down(layer.up_and_gelu(x))))
             if number in self._mix:
                 mixed.add_(x, alpha=self._mix[number])
         return mixed
 
-    def _attend(self, projected: Tensor, runs: list[tuple[int, int]]) -> Tensor:
-        """softmax(Q K' / sqrt(d)) V within each row. A run of rows of one length is a batch that needs no mask."""
-        attended = torch.empty(len(projected), projected.shape[1] // 3, dtype=self._dtype)
-        sizes = [count * length for count, length in runs]
-        for run, inputs, outputs in zip(runs, projected.float().split(sizes), attended.split(sizes), strict=True):
-            query, key, value = inputs.view(*run, 3, self._heads, -1).permute(2, 0, 3, 1, 4)
-            result = functional.scaled_dot_product_attention(query, key, value)
-            outputs.view(*run, self._heads, -1).copy_(result.transpose(1, 2))
+    def _attend(self, projected: Tensor, offsets: lx.Longs) -> Tensor:
+        attended = torch.empty(len(projected), projected.shape[1] // 3, dtype=torch.float32)
+        attend(projected.float().numpy(), offsets, self._heads, attended.numpy())
         return attended
 
     def _layer(self, name: str) -> _Layer:

@@ -2,10 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from contextlib import nullcontext
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
+from threadpoolctl import ThreadpoolController
 
 import lexiloom as lx
 from lexiloom_plugins.bert.checkpoint import Checkpoint
@@ -42,9 +45,17 @@ class Reader:
         """Each row's position and its tokens' vectors, shortest first."""
         survive_fork()
         done, total = 0, sum(len(row.ids) for row in rows)
-        for batch in batches(rows, self._network.batch_tokens):
-            with torch.inference_mode():
-                vectors = self._network([rows[position] for position in batch]).numpy()
+        planned, threads = list(batches(rows, self._network.batch_tokens)), torch.get_num_threads()
+        # A batch for each core beats all the cores on one batch, where they wait for each other after every step.
+        side_by_side = self.device.type == "cpu" and 1 < threads <= len(planned)
+
+        def run(batch: list[int]) -> lx.Floats:
+            torch.get_num_threads()  # torch sets a new thread's count at first use, and would undo our limit.
+            with _openmp().limit(limits=1) if side_by_side else nullcontext(), torch.inference_mode():
+                vectors: lx.Floats = self._network([rows[position] for position in batch]).numpy()
+            return vectors
+
+        for batch, vectors in zip(planned, lx.threaded_map(run, planned, threads if side_by_side else 1), strict=True):
             if not np.isfinite(vectors.sum()):
                 raise lx.InputError(f"{self.weights.checkpoint.name} gives NaN, so its weights are damaged.")
             start = 0
@@ -52,6 +63,12 @@ class Reader:
                 yield position, vectors[start : (start := start + len(rows[position].ids))]
             done += len(vectors)
             lx.advance(lx.Progress("Running the model", done, total, "tokens"))
+
+
+@cache
+def _openmp() -> Any:
+    """OpenMP's count of threads is each calling thread's own, unlike the one that torch sets."""
+    return ThreadpoolController().select(user_api="openmp")
 
 
 def _mix(checkpoint: Checkpoint, options: BertOptions) -> dict[int, float]:

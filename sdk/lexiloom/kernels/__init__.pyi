@@ -1,3 +1,4 @@
+from .functions import exp_of_negative as exp_of_negative
 from .jit import helper as helper
 from .jit import int64 as int64
 from .jit import kernel as kernel

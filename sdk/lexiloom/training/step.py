@@ -8,23 +8,20 @@ Every input meets every output, so a step is a small matrix product. Six outputs
 many as fit in the registers of a CPU that has sixteen (Ji et al., arXiv 1604.04661).
 """
 
-import math
-
 import numpy as np
 
 from lexiloom.arrays import Floats, Ints
+from lexiloom.kernels.functions import exp_of_negative
 from lexiloom.kernels.jit import helper
 from lexiloom.kernels.simd import (
     LANES,
     Vector,
     load,
     load_eight,
-    power_of_two,
     splat,
     steps,
     store,
     totals,
-    truncate,
     where_negative,
 )
 
@@ -32,8 +29,6 @@ GROUP = 6
 """The outputs in one step."""
 STRIDE = 8
 """The places that a group takes up in an array: its six, and two of padding."""
-
-_LOG2_E = math.log2(math.e)
 
 
 @helper
@@ -72,7 +67,7 @@ def logistic_step(
     for i in steps(0, input_count, 1):
         margin = load_eight(gradients, i * STRIDE) * sign
         # With e = exp(-|margin|), neither the sigmoid nor the loss can overflow.
-        e = _exp_of_negative(min(margin, margin * -1))
+        e = exp_of_negative(min(margin, margin * -1))
         store(gradients, i * STRIDE, where_negative(margin, 1, e) / (e + 1) * (sign * rate))
         loss += _log_of_one_plus(e) - min(margin, 0)
     for d in steps(0, width, LANES):
@@ -99,15 +94,6 @@ def logistic_step(
         store(outputs, at4 + d, load(outputs, at4 + d) + change4)
         store(outputs, at5 + d, load(outputs, at5 + d) + change5)
     return loss * sign * sign
-
-
-@helper
-def _exp_of_negative(x: Vector) -> Vector:
-    """exp(x) for x <= 0, within 1e-5, as 2^whole * 2^fraction. Stopping at -20 keeps slow denormals away."""
-    power = max(x, -20) * _LOG2_E
-    whole = truncate(power)
-    f = power - whole
-    return power_of_two(whole) * ((((f * 0.0068183 + 0.0531956) * f + 0.2394387) * f + 0.6930601) * f + 1)
 
 
 @helper

@@ -47,7 +47,7 @@ class Files:
         source = source_of(typed)
 
         def opened(thing: Any) -> None:
-            new = Opened(source.rstrip('/")').rpartition("/")[2] or source, thing, source)
+            new = Opened(source if source.endswith(")") else Path(source).name, thing, source)
             if remembered:
                 self._session.add(new, choose=False)
             else:

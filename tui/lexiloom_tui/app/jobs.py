@@ -18,6 +18,7 @@ Result = TypeVar("Result")
 
 _SECONDS_BETWEEN_UPDATES = 0.1
 _BACKGROUND_NICENESS = 19
+_THREAD_NAME = "workbench job"
 
 
 class Job:
@@ -73,8 +74,15 @@ class Job:
                 self._owner.call_later(deliver, self._failed, error, True)
 
         # Textual waits for its own workers when it exits; quitting must not wait for a kernel to compile.
-        threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
+        threading.Thread(target=copy_context().run, args=(run,), name=_THREAD_NAME, daemon=True).start()
 
     def cancel(self) -> None:
         self._cancel.set()
         self.running = False
+
+
+def jobs_end_within(seconds: float) -> bool:
+    deadline, threads = time.monotonic() + seconds, [at for at in threading.enumerate() if at.name == _THREAD_NAME]
+    for thread in threads:
+        thread.join(max(deadline - time.monotonic(), 0))
+    return not any(thread.is_alive() for thread in threads)

@@ -1,5 +1,6 @@
 """What the app remembers between runs."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -47,8 +48,8 @@ def read_state() -> State:
     path = state_path()
     try:
         with lx.reading(str(path)):
-            return msgspec.json.decode(path.read_bytes(), type=State) if path.exists() else State()
-    except msgspec.DecodeError as error:
+            return msgspec.convert(json.loads(path.read_bytes()), State) if path.exists() else State()
+    except (msgspec.ValidationError, json.JSONDecodeError, UnicodeError) as error:
         raise lx.InputError(
             f"Cannot read {path}: {error}. Nothing is remembered until it is mended or deleted."
         ) from None
@@ -62,4 +63,7 @@ def changing_state() -> Iterator[State]:
     with lx.writing(state_path()):
         state_path().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with lx.open_output(state_path()) as file:
-        file.write(msgspec.json.format(msgspec.json.encode(state)))
+        # A path that is not UTF-8 has lone surrogates, which msgspec cannot write.
+        file.write(
+            json.dumps(msgspec.to_builtins(state), ensure_ascii=False, indent=2).encode(errors="backslashreplace")
+        )

@@ -57,6 +57,7 @@ class Workbench(App[None]):
         self.call_after_refresh(self._start)
 
     def on_unmount(self) -> None:
+        self.files.stop_opening()
         self.session.finish()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:

@@ -70,8 +70,12 @@ def _run_app(
     # It reads this setting when it is first imported.
     os.environ.setdefault("TEXTUAL_DISABLE_KITTY_KEY", "1")
     from lexiloom_tui.app import Opened, Workbench
+    from lexiloom_tui.app.jobs import jobs_end_within
 
     app = Workbench([Opened(*trained)] if trained else files, query, language)
     with lx.watch(lambda event: None):  # The app draws its own progress.
         app.run()
+    # A stopped training has a moment to write its checkpoint. Shutting Python down under a running library can abort.
+    if not jobs_end_within(0.5):
+        os._exit(app.return_code or 0)
     raise typer.Exit(app.return_code or 0)
