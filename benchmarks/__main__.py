@@ -39,8 +39,9 @@ def main() -> None:
     names = parser.parse_args().names or list(BENCHMARKS)
     if unknown := set(names) - set(BENCHMARKS):
         parser.error(f"unknown benchmarks: {', '.join(sorted(unknown))}")
-    # These pin OpenBLAS to older code, which would slow the peers down. It reads them when numpy is imported.
-    for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+    # Two pin OpenBLAS to older code, which would slow the peers down. It reads them when numpy is imported.
+    # The last would have our checkout compiled anew at each start, as no installed package is.
+    for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE"):
         os.environ.pop(setting, None)
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     for name in names:

@@ -39,8 +39,8 @@ class Terminal:
         started, output = time.perf_counter(), b""
         os.write(self._descriptor, keys.encode())
         while awaited.encode() not in output:
-            if not select.select([self._descriptor], [], [], 60)[0]:
-                raise TimeoutError(f"{awaited!r} never showed.")
+            if time.perf_counter() - started > 20 or not select.select([self._descriptor], [], [], 20)[0]:
+                raise TimeoutError(f"{awaited!r} never showed in {output[-2000:]!r}.")
             output += os.read(self._descriptor, 1 << 16)
         answered = time.perf_counter()
         while (left := answered + 0.15 - time.perf_counter()) > 0:
@@ -93,7 +93,9 @@ def run() -> None:
         for number, state in enumerate(["idle", "training"]):
             if state == "training":
                 app.press(F4, "negative")
-                app.press(f"{unpacked('corpora/en.txt')}{chr(9) * 9}200\r", "words/s")
+                for keys in [str(unpacked("corpora/en.txt")), *"\t" * 9, "200"]:
+                    app.press(keys)
+                app.press("\r", "words/s")
             echo = median(bare.press(key := chr(0x4E00 + _KEYS * number + at), key) for at in range(_KEYS))
             app.press(F2, "distinct")
             app.press(END)

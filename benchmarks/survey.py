@@ -42,7 +42,8 @@ def tokenizers() -> None:
         for lines in texts.values():
             seconds = best_seconds({"": partial(tokenizer.words_batch, lines)}, rounds=2)[""]
             yield f"{len(''.join(lines).encode()) / seconds / 1e6:.0f}"
-        yield f"{best_seconds({'': lambda: [tokenizer.words('我用iPhone拍照') for _ in range(1000)]})[''] * 1000:.0f} µs"
+        calls = best_seconds({"": lambda: [tokenizer.words("我用iPhone拍照") for _ in range(1000)]})[""]
+        yield f"{calls * 1000:.0f} µs"
 
     print_table(["`words_batch`, MB/s", *texts, "one short `words`"], (list(row(name)) for name in specs))
 

@@ -28,7 +28,7 @@ def screen_text(app):
 
 async def shows(pilot, *expected, without=()):
     """Wait for the texts, in which any run of spaces matches any other."""
-    deadline = time.monotonic() + float(__import__("os").environ.get("W", 90))
+    deadline = time.monotonic() + 60
     while True:
         shown = " ".join(screen_text(pilot.app).replace("│", " ").split())
         if all(text in shown for text in expected) and not any(text in shown for text in without):

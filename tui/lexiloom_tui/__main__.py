@@ -1,3 +1,3 @@
-from lexiloom_tui.cli import main
+from lexiloom_tui.start import main
 
 main()

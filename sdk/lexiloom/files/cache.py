@@ -1,16 +1,21 @@
 """The user's cache folder, for downloads and for tables that are slow to derive."""
 
+from __future__ import annotations
+
 import os
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import platformdirs
 
 from lexiloom.errors import LexiloomError
-from lexiloom.files.tensors import Arrays, Tensors, write_tensors
 from lexiloom.progress import Progress, advance
+
+if TYPE_CHECKING:
+    from lexiloom.files.tensors import Arrays
 
 
 def cache_folder() -> Path:
@@ -33,6 +38,8 @@ def cached_arrays(name: str, version: str, build: Callable[[], Arrays]) -> Array
 
 def read_checked(path: Path) -> Arrays | None:
     """The arrays, unless the file is absent or damaged. Kernels follow some of them without bounds checks."""
+    from lexiloom.files.tensors import Tensors  # This brings numpy, which the cache's path alone does not need.
+
     with suppress(LexiloomError):
         tensors = Tensors(path)
         tensors.check_header()
@@ -41,6 +48,8 @@ def read_checked(path: Path) -> Arrays | None:
 
 
 def write_checked(path: Path, arrays: Arrays) -> None:
+    from lexiloom.files.tensors import write_tensors
+
     with suppress(LexiloomError, OSError):  # Without a cache we are slower, and still right.
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # Some arrays derive from users' text.
         write_tensors(path, arrays, {})

@@ -42,16 +42,19 @@ class Job:
         self._turn = threading.Lock()
         self.running = False
 
-    def start(self, work: Callable[[], Result], done: Callable[[Result], object]) -> None:
+    def start(self, work: Callable[[], Result], done: Callable[[Result], object], patience: float = 0) -> None:
+        """An answer that comes within `patience` seconds is drawn in the same frame as the key that asked for it."""
+        patience *= not self.running
         self.cancel()
         cancel = self._cancel = threading.Event()
         self.running = True
         last_update = time.monotonic()
 
-        def deliver(callback: Callable[[Any], object], value: object, final: bool) -> None:
-            if not cancel.is_set():
-                self.running = not final
-                callback(value)
+        outcome: list[tuple[Callable[[Any], object], object]] = []
+
+        def show(event: lx.Progress) -> None:
+            if self.running and not cancel.is_set():
+                self._progress(event)
 
         def report(event: lx.Progress) -> None:
             nonlocal last_update
@@ -59,7 +62,7 @@ class Job:
                 self._owner.app.notify(visible(event.notice), severity="warning", markup=False)
             elif event.first_run or time.monotonic() - last_update > _SECONDS_BETWEEN_UPDATES:
                 last_update = time.monotonic()
-                self._owner.call_later(deliver, self._progress, event, False)
+                self._owner.call_later(show, event)
 
         def run() -> None:
             if self._background and sys.platform == "linux":  # Only there is niceness a thread's own.
@@ -68,13 +71,23 @@ class Job:
             try:
                 # Taking turns lets a stopped run write its checkpoint first, and skips keystrokes that are out of date.
                 with self._turn, lx.watch(report, cancel):
-                    if not cancel.is_set():
-                        self._owner.call_later(deliver, done, work(), True)
+                    outcome.append((done, None if cancel.is_set() else work()))
             except (Exception, SystemExit) as error:  # A plugin can raise anything, and must not take the app down.
-                self._owner.call_later(deliver, self._failed, error, True)
+                outcome.append((self._failed, error))
+            self._owner.call_later(finish)
+
+        def finish() -> None:
+            if outcome and not cancel.is_set():
+                self.running = False
+                callback, value = outcome.pop()
+                callback(value)
 
         # Textual waits for its own workers when it exits; quitting must not wait for a kernel to compile.
-        threading.Thread(target=copy_context().run, args=(run,), name=_THREAD_NAME, daemon=True).start()
+        thread = threading.Thread(target=copy_context().run, args=(run,), name=_THREAD_NAME, daemon=True)
+        thread.start()
+        if patience:
+            thread.join(patience)
+            finish()
 
     def cancel(self) -> None:
         self._cancel.set()

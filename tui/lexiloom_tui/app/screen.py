@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 from importlib import import_module
 
+from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import ActiveBinding
@@ -38,15 +39,16 @@ class MainScreen(Screen[None]):
             id="tabs",
         )
         self.status = Status(id="activity")
-        self._chooser: Select[Opened] = Select([], prompt=_("none"), compact=True, id="model")
+        self._chooser: Select[Opened] = Select(
+            self._choices(), prompt=_("none"), value=self._session.current or Select.NULL, compact=True, id="model"
+        )
         self._chooser.can_focus = False
         yield self.pages
         yield Horizontal(Label(_("model")), self._chooser, self.status, classes="field", id="models")
         yield Footer(compact=True)
 
     def on_mount(self) -> None:
-        self._session.changed.subscribe(self, lambda _nothing: self.list_models())
-        self.list_models()
+        self._session.changed.subscribe(self, lambda _nothing: self._list_models())
 
     @property
     def active_bindings(self) -> dict[str, ActiveBinding]:
@@ -58,9 +60,12 @@ class MainScreen(Screen[None]):
             for key, active in super().active_bindings.items()
         }
 
-    def list_models(self) -> None:
+    def _choices(self) -> list[tuple[Text, Opened]]:
+        return [(plain(str(opened)), opened) for opened in self._session.models]
+
+    def _list_models(self) -> None:
         with self.prevent(Select.Changed):
-            self._chooser.set_options((plain(str(opened)), opened) for opened in self._session.models)
+            self._chooser.set_options(self._choices())
             self._chooser.value = self._session.current or Select.NULL
 
     @on(Select.Changed, "#model")

@@ -147,7 +147,6 @@ class Workbench(App[None]):
         set_language(language)
         active = self.main.pages.active
         await self.main.recompose()
-        self.main.list_models()
         await self.action_show(active)
 
     async def action_quit(self) -> None:

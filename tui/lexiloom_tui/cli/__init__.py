@@ -47,9 +47,7 @@ def build() -> typer.Typer:
     return app
 
 
-def main() -> None:
-    if sys.getfilesystemencoding() == "ascii":  # Chinese arguments have arrived as meaningless escapes.
-        os.execv(sys.executable, [sys.executable, "-X", "utf8", "-m", "lexiloom_tui", *sys.argv[1:]])
+def run_command() -> None:
     try:
         with progress_bars():
             build()(prog_name="lexiloom")

@@ -1,7 +1,5 @@
 """The commands that open the app: `tui` and `demo`."""
 
-import os
-import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,6 +10,7 @@ from lexiloom_tui.cli.arguments import AsJson, Column, Command, Encoding, Tokeni
 from lexiloom_tui.cli.output import notice, print_json, print_table
 from lexiloom_tui.display import example_words
 from lexiloom_tui.inputs import DEFAULT_TRAINER, column_choice, corpus_paths
+from lexiloom_tui.start import has_terminal, run_app
 
 
 def tui(
@@ -21,9 +20,9 @@ def tui(
     ] = None,
 ) -> None:
     """Open the terminal UI."""
-    if not _has_terminal():
+    if not has_terminal():
         raise lx.InputError("The UI needs a terminal. See `lexiloom --help` for the commands that do not.")
-    _run_app(files or [], language=language)
+    run_app(files or [], language=language)
 
 
 def demo_command() -> Command:
@@ -53,29 +52,7 @@ def _demo(
     queries = [word for word in demo.QUERIES if file is None and word in model] or example_words(model, 4)
     if json:
         print_json({word: [near for near, _ in model.similar(word, 8)] for word in queries})
-    elif _has_terminal():
-        _run_app([], (title, model), queries[0])
+    elif has_terminal():
+        run_app([], (title, model), queries[0])
     else:
         print_table(["", ""], [(word, ", ".join(near for near, _ in model.similar(word, 8))) for word in queries])
-
-
-def _has_terminal() -> bool:
-    return sys.stdin.isatty() and sys.stdout.isatty()
-
-
-def _run_app(
-    files: list[str], trained: tuple[str, "lx.Model"] | None = None, query: str = "", language: str | None = None
-) -> None:
-    # Under the kitty key protocol, Textual garbles five or more characters that an input method commits at once.
-    # It reads this setting when it is first imported.
-    os.environ.setdefault("TEXTUAL_DISABLE_KITTY_KEY", "1")
-    from lexiloom_tui.app import Opened, Workbench
-    from lexiloom_tui.app.jobs import jobs_end_within
-
-    app = Workbench([Opened(*trained)] if trained else files, query, language)
-    with lx.watch(lambda event: None):  # The app draws its own progress.
-        app.run()
-    # A stopped training has a moment to write its checkpoint. Shutting Python down under a running library can abort.
-    if not jobs_end_within(0.5):
-        os._exit(app.return_code or 0)
-    raise typer.Exit(app.return_code or 0)

@@ -9,6 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.suggester import SuggestFromList
 from textual.widgets import Input, TextArea
+from textual.widgets.text_area import Edit, EditResult
 
 import lexiloom as lx
 from lexiloom_tui.app.dialogs import PathDialog
@@ -83,6 +84,14 @@ class Lane(Answer):
         return Table([Column(title, "token") for title in titles], LazyRows(len(tokens), row), note)
 
 
+class _Editor(TextArea):
+    def edit(self, edit: Edit) -> EditResult:
+        """Waiting for its `Changed` message would draw the tokens a frame after the key."""
+        result = super().edit(edit)
+        self.query_ancestor(CompareView).retokenize()
+        return result
+
+
 class CompareView(Page):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+n", "add", "Add", id="lane.add", tooltip="Add a pipeline to compare"),
@@ -92,7 +101,8 @@ class CompareView(Page):
     FIRST_FOCUS = "TextArea"
 
     def compose(self) -> ComposeResult:
-        self._text = TextArea(_SAMPLE, id="text", highlight_cursor_line=False)
+        self._tokenized = _SAMPLE
+        self._text = _Editor(_SAMPLE, id="text", highlight_cursor_line=False)
         self._text.border_title = _("Text")
         self._reading = Job(self, self.workbench.complain, lambda event: None)
         specs = self.session.state.compared or ["jieba", lx.DEFAULT_SPEC, "char"][: 2 + (self.app.size.width >= 120)]
@@ -102,6 +112,12 @@ class CompareView(Page):
     def update(self) -> None:
         for lane in self._lanes:
             lane.cut(self._text.text, afresh=True)
+
+    def retokenize(self) -> None:
+        if self._tokenized != self._text.text:
+            self._tokenized = self._text.text
+            for lane in self._lanes:
+                lane.cut(self._tokenized)
 
     def respec(self, lane: Lane, afresh: bool = False) -> None:
         self.session.state.compared = [each.spec for each in self._lanes]
@@ -141,9 +157,7 @@ class CompareView(Page):
         # The editor would send a pasted escape character to the terminal as it is.
         if (safe := UNSAFE.sub(lambda found: found[0] if found[0] in "\t\r\n" else visible(found[0]), text)) != text:
             self._text.text = safe
-            return
-        for lane in self._lanes:
-            lane.cut(text)
+        self.retokenize()
 
 
 def _opening(path: str) -> str:

@@ -73,6 +73,7 @@ class VocabularyView(View):
         def shown(found: tuple[Table, int]) -> None:
             self.show(found[0])
             self.sheet.marks_a_row = True
+            self.sheet.settle()
             self.call_after_refresh(self.sheet.move_to, found[1])
 
         self.status.job.start(find, shown)

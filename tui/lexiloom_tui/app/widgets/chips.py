@@ -6,15 +6,15 @@ from typing import ClassVar
 from rich.cells import cell_len
 from rich.segment import Segment
 from textual.geometry import Size
-from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from lexiloom_tui.app.widgets.lines import Lines
 from lexiloom_tui.display import token_label
 
 _COLOURS = ["first", "second", "third"]
 
 
-class Chips(ScrollView, can_focus=False):
+class Chips(Lines, can_focus=False):
     COMPONENT_CLASSES: ClassVar[set[str]] = {f"chips--{name}" for name in [*_COLOURS, "unknown"]}
     DEFAULT_CSS = """
     Chips { height: 1fr; scrollbar-size: 1 1; overflow: hidden auto; }
@@ -42,17 +42,16 @@ class Chips(ScrollView, can_focus=False):
                 self._line_starts.append(at)
                 used = 0
             used += widths[token] + 1
-        self.virtual_size = Size(0, max(len(self._line_starts), self.size.height))
-        self.refresh()
+        self.redraw(Size(0, max(len(self._line_starts), self.size.height)))
 
     def render_line(self, y: int) -> Strip:
-        line, plain = y + self.scroll_offset.y, self.rich_style
+        line, plain = y + self.scroll_offset.y, self.look()
         first, past = [*self._line_starts[line : line + 2], len(self._tokens), len(self._tokens)][:2]
         segments: list[Segment] = []
         for at, token in enumerate(self._tokens[first:past], first):
             look = "unknown" if token == self._unknown else _COLOURS[at % len(_COLOURS)]
             segments += (
-                Segment(token_label(token), self.get_component_rich_style(f"chips--{look}")),
+                Segment(token_label(token), self.look(f"chips--{look}")),
                 Segment(" ", plain),
             )
         return Strip(segments).crop_extend(0, self.size.width, plain)

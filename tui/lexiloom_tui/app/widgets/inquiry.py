@@ -17,6 +17,8 @@ from lexiloom_tui.app.widgets.sheet import Sheet
 from lexiloom_tui.app.widgets.status import Status
 from lexiloom_tui.display import error_message
 
+_PATIENCE_SECONDS = 0.012
+
 
 class Answer(Page):
     """A status line and a sheet, which `answer` fills from work on another thread."""
@@ -46,7 +48,7 @@ class Answer(Page):
             except Exception as error:
                 return Table(note=error_message(error), is_error=True)
 
-        self.status.job.start(safely, self.show)
+        self.status.job.start(safely, self.show, _PATIENCE_SECONDS)
 
     def show(self, table: Table) -> None:
         self.status.say(table.note, table.is_error)

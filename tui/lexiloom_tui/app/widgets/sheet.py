@@ -11,10 +11,10 @@ from textual.binding import Binding, BindingType
 from textual.color import Color
 from textual.geometry import Region, Size
 from textual.message import Message
-from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from lexiloom_tui.app.tables import Column, Row, Table
+from lexiloom_tui.app.widgets.lines import Lines
 from lexiloom_tui.display import score_bar, token_label, visible
 
 _ROWS_TO_MEASURE = 60
@@ -22,7 +22,7 @@ _NARROWEST, _WIDEST_BAR = 10, 50
 _GAP = "  "
 
 
-class Sheet(ScrollView, can_focus=True):
+class Sheet(Lines, can_focus=True):
     COMPONENT_CLASSES: ClassVar[set[str]] = {"sheet--heading", "sheet--cursor", "sheet--bar", "sheet--number"}
     DEFAULT_CSS = """
     Sheet { height: 1fr; scrollbar-size: 1 1; overflow-y: scroll; }
@@ -71,6 +71,7 @@ class Sheet(ScrollView, can_focus=True):
     def move_to(self, row: int) -> None:
         if self.table.rows:
             self.cursor = max(0, min(row, len(self.table.rows) - 1))
+            self.settle()
             self.scroll_to_region(Region(self.scroll_offset.x, self.cursor, 1, 2), animate=False, immediate=True)
             self.refresh()
             self.post_message(self.Highlighted(self, self.table.rows[self.cursor]))
@@ -100,31 +101,27 @@ class Sheet(ScrollView, can_focus=True):
         super().watch_scroll_y(old_value, new_value)
         self._measure(wider_only=True)
 
-    def render_lines(self, crop: Region) -> list[Strip]:
-        self._looks = {name[7:]: self.get_component_rich_style(name) for name in self.COMPONENT_CLASSES}
-        self._looks["plain"] = self.rich_style
-        return super().render_lines(crop)
-
     def render_line(self, y: int) -> Strip:
-        index, columns, looks = self.scroll_offset.y + y - 1, self.table.columns, self._looks
+        index, columns = self.scroll_offset.y + y - 1, self.table.columns
         segments = []
         if y == 0:
             segments = [
-                Segment(self._fit(at, visible(c.title)) + _GAP, looks["heading"]) for at, c in enumerate(columns)
+                Segment(self._fit(at, visible(c.title)) + _GAP, self.look("sheet--heading"))
+                for at, c in enumerate(columns)
             ]
         elif index < len(self.table.rows):
             for at, value in enumerate(self.table.rows[index]):
                 text = self._fit(at, _text(value, columns[at]))
-                style = looks["number" if isinstance(value, int) else "plain"]
+                style = self.look("sheet--number" * isinstance(value, int))
                 if columns[at].look == "heat" and isinstance(value, float):
                     style = self._heat(value)
-                segments += Segment(text, style), Segment(_GAP, looks["plain"])
+                segments += Segment(text, style), Segment(_GAP, self.look())
                 if columns[at].look in ("bar", "share") and self._bar_width:
                     bar = score_bar(value if isinstance(value, float) else 0, self._bar_width)
-                    segments.append(Segment(bar.ljust(self._bar_width), looks["bar"]))
-        line = Strip(segments).crop_extend(self.scroll_offset.x, self.scroll_offset.x + self.size.width, looks["plain"])
+                    segments.append(Segment(bar.ljust(self._bar_width), self.look("sheet--bar")))
+        line = Strip(segments).crop_extend(self.scroll_offset.x, self.scroll_offset.x + self.size.width, self.look())
         if y and index == self.cursor and (self.has_focus or self.marks_a_row) and self.table.rows:
-            cursor = Style(bgcolor=looks["cursor"].bgcolor, bold=True)
+            cursor = Style(bgcolor=self.look("sheet--cursor").bgcolor, bold=True)
             return Strip(Segment.apply_style(line, post_style=cursor), line.cell_length)
         return line
 
@@ -142,7 +139,7 @@ class Sheet(ScrollView, can_focus=True):
         self._numeric = [any(isinstance(row[at], int | float) for row in sample) for at in range(len(columns))]
         room = self.size.width - 1 - len(_GAP) * len(columns)
         texts = [at for at, numeric in enumerate(self._numeric) if not numeric]
-        limit = max(room, _NARROWEST)
+        limit = max([_NARROWEST, *(min(widths[at], room) for at in texts)])
         while limit > _NARROWEST and sum(min(w, limit) if at in texts else w for at, w in enumerate(widths)) > room:
             limit -= 1
         self._widths = [min(width, limit) if at in texts else width for at, width in enumerate(widths)]
@@ -150,10 +147,8 @@ class Sheet(ScrollView, can_focus=True):
         self._bar_width = max(0, min(_WIDEST_BAR, (room - sum(self._widths)) // max(bars, 1)))
         heats = [row[at] for row in sample for at, column in enumerate(columns) if column.look == "heat"]
         self._coldest = min((value for value in heats if isinstance(value, float)), default=0.0)
-        # A size that changes only when it must spares a new layout.
         width = sum(self._widths) + len(_GAP) * (len(columns) - 1)
-        self.virtual_size = Size(width * (width >= self.size.width), max(len(rows) + 1, self.size.height - 1))
-        self.refresh()
+        self.redraw(Size(width * (width >= self.size.width), max(len(rows) + 1, self.size.height - 1)))
 
     def _fit(self, column: int, text: str) -> str:
         width = self._widths[column]

@@ -1,11 +1,12 @@
 """The line that says what happened."""
 
+from textual.content import Content
 from textual.widgets import Static
 
 import lexiloom as lx
 from lexiloom_tui.app.jobs import Job
 from lexiloom_tui.app.language import _
-from lexiloom_tui.display import error_message, plain
+from lexiloom_tui.display import error_message, plain, visible
 from lexiloom_tui.meter import Meter
 
 
@@ -27,9 +28,10 @@ class Status(Static):
         self.job.cancel()
 
     def say(self, message: str, error: bool = False) -> None:
-        text = plain(message)
-        wrapped, self._wraps = self._wraps, text.cell_len > self.size.width
-        self.set_class(error, "-error")
+        text = Content(visible(message))
+        wrapped, self._wraps = self._wraps, text.cell_length > self.size.width
+        if error != self.has_class("-error"):
+            self.toggle_class("-error")
         self.update(
             text, layout=wrapped or self._wraps or not message
         )  # A new layout costs more than all the rest of a keystroke.
