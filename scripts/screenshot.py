@@ -37,6 +37,7 @@ def svg(strips: list) -> str:
             ink, paper = (
                 colour.get_truecolor().hex if colour else "#121212" for colour in (style.color, style.bgcolor)
             )
+            ink, paper = (paper, ink) if style.reverse else (ink, paper)
             if paper != "#121212":
                 size = f'width="{cell_len(text) * CELL_WIDTH + 0.5:.1f}" height="{CELL_HEIGHT + 0.5}"'
                 backgrounds.append(

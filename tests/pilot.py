@@ -59,6 +59,7 @@ async def choose(pilot, selector, name):
 async def command(pilot, title):
     await pilot.press("ctrl+p", *title)
     await shows(pilot, without=["Choose a theme", "Help"])
-    while title not in screen_text(pilot.app).partition(title)[2]:
-        await pilot.pause(0.02)
+    async with asyncio.timeout(60):
+        while title not in screen_text(pilot.app).partition(title)[2]:
+            await pilot.pause(0.02)
     await pilot.press("enter")

@@ -1,7 +1,8 @@
 import json
 import re
+import sys
 from types import SimpleNamespace
-from typing import Annotated
+from typing import Annotated, Protocol, runtime_checkable
 
 import numpy as np
 import pytest
@@ -160,3 +161,12 @@ def test_word_queries_need_no_filters_plugin_either(topic_model, tmp_path, regis
         "sheep",
         "goat",
     )
+
+
+def test_asking_for_an_ability_never_trips_over_a_property():
+    @runtime_checkable
+    class HasVocabulary(Protocol):
+        vocab: dict
+
+    assert lx.find(lx.tokenizer("char"), lx.Encoder) is None
+    assert sys.version_info >= (3, 12) or lx.find(lx.tokenizer("char"), HasVocabulary) is None

@@ -47,7 +47,8 @@ class Tensors(Mapping[str, NDArray[Any]]):
                     )
                     for name, info in header.items()
                 }
-                self._waiting: dict[str, int] = dict(json.loads(self.metadata.pop(_CHECKSUMS, "{}")))
+                checksums = self.unchecked.pop(_CHECKSUMS, np.zeros(0)).ravel().tolist()
+                self._waiting: dict[str, int] = dict(zip(["", *sorted(self.unchecked)], checksums, strict=False))
             except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
                 raise InputError(f"{path} is damaged or cut short: {error}") from error
 
@@ -74,10 +75,12 @@ class Tensors(Mapping[str, NDArray[Any]]):
 def write_tensors(path: StrPath, arrays: Mapping[str, Any], metadata: dict[str, str]) -> None:
     # The library writes an array's buffer as it lies, so a strided view would be saved scrambled.
     dense = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    checksums = {"": _header_checksum(dense, metadata)} | {name: _checksum(array) for name, array in dense.items()}
+    checksums = [_header_checksum(dense, metadata), *(_checksum(dense[name]) for name in sorted(dense))]
     with replacing(path) as scratch:
         try:
-            safetensors.numpy.save_file(dense, scratch, {**metadata, _CHECKSUMS: json.dumps(checksums)})
+            safetensors.numpy.save_file(
+                {**dense, _CHECKSUMS: np.array(checksums, np.uint32)}, scratch, metadata or None
+            )
         except safetensors.SafetensorError as error:
             raise OSError(str(error)) from error
 

@@ -1,6 +1,7 @@
 """Asking whether a tokenizer or a model can do something that only some plugins offer."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 from lexiloom.errors import PluginError
@@ -10,8 +11,10 @@ Ability = TypeVar("Ability")
 
 def find(thing: object, ability: Callable[..., Ability]) -> Ability | None:
     """Whatever gives `thing` the protocol or class `ability`: itself, or the plugin's object behind it."""
-    if not isinstance(thing, cast(Any, ability)):
-        thing = getattr(thing, "extension", None)
+    with suppress(PluginError):  # Python 3.11 tests a protocol by reading properties, and `Tokenizer.vocab` may refuse.
+        if isinstance(thing, cast(Any, ability)):
+            return cast(Ability, thing)
+    thing = getattr(thing, "extension", None)
     return cast(Ability, thing) if isinstance(thing, cast(Any, ability)) else None
 
 

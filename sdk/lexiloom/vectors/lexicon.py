@@ -29,7 +29,7 @@ class Lexicon:
 
     def __init__(self, packed: bytes) -> None:
         self.packed = packed
-        self._size = packed.count(_SEPARATOR) - 1
+        self._size = max(packed.count(_SEPARATOR) - 1, 0)
         self._words: WordList | None = None
         self._positions: dict[str, int] | None = None
         self._scans = 0

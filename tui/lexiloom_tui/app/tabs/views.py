@@ -89,7 +89,7 @@ class MapView(View):
             self.status.say(_("Directions by PCA. A click walks to a word."))
             self._map.show(*found)
 
-        size = min(80, max(10, self.app.size.area // _CELLS_FOR_A_LABEL - 12))
+        size = min(80, max(20, self.size.area // _CELLS_FOR_A_LABEL))
         self._map.show([])
         self.status.job.start(partial(answers.neighbourhood, model, text, size), shown)
 
