@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pytest
 
@@ -103,12 +104,19 @@ def test_progress_is_drawn_and_ctrl_c_keeps_the_old_file(topic_file, tmp_path):
         "--epochs",
         "99999",
     ]
-    with subprocess.Popen(command, stderr=terminal, cwd=tmp_path, env=os.environ | {"TERM": "xterm"}) as process:
+    # A job that a shell started in the background ignores the signal, and its children inherit that.
+    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    settings = {"cwd": tmp_path, "env": os.environ | {"TERM": "xterm"}, "preexec_fn": hear_ctrl_c}
+    with subprocess.Popen(command, stderr=terminal, **settings) as process:
         os.close(terminal)
         shown, deadline = b"", time.monotonic() + 60
         while b"words/s" not in shown and time.monotonic() < deadline:
             shown += os.read(screen, 4096)
         process.send_signal(signal.SIGINT)
+        try:
+            process.wait(60)
+        finally:
+            process.kill()
     os.close(screen)
     assert b"words/s" in shown and process.returncode == 130
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]

@@ -87,6 +87,7 @@ class UnknownWordError(LexiloomError, KeyError):
 
 
 def check_choice(name: str, value: object, choices: Sequence[str]) -> None:
+    """Raise `OptionError` unless the value is one of the choices."""
     if value not in choices:
         raise OptionError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 

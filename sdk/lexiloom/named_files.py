@@ -17,6 +17,8 @@ from lexiloom.progress import Progress, ProgressCallback, advance, watch
 
 @dataclass(frozen=True)
 class Download:
+    """A public file that can be fetched by name."""
+
     name: str
     file: str
     summary: str

@@ -39,6 +39,8 @@ class Trainer:
 
 @dataclass(frozen=True)
 class Spec:
+    """The base of what a plugin announces."""
+
     kind: ClassVar[str]
 
     name: str

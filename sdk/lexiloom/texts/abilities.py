@@ -69,6 +69,8 @@ class InputParts(NamedTuple):
 
 @runtime_checkable
 class TokenEmbedder(Protocol):
+    """An embedder that gives each token a vector in its context."""
+
     def embed_tokens(self, text: str, pair: str | None = None, *, words: Tokenizer | str | None = None) -> TokenVectors:
         """A vector for each token in its context, or for each of another tokenizer's `words`."""
 
@@ -79,6 +81,8 @@ class TokenEmbedder(Protocol):
 
 @runtime_checkable
 class MaskFiller(Protocol):
+    """An embedder that can predict masked tokens."""
+
     def fill_mask(self, text: str, k: int = 5) -> Ranking:
         """The likeliest tokens for the text's one [MASK], with their probabilities."""
 
@@ -88,5 +92,7 @@ class MaskFiller(Protocol):
 
 @runtime_checkable
 class NextSentence(Protocol):
+    """An embedder that can judge whether one sentence follows another."""
+
     def next_sentence(self, first: str, second: str) -> float:
         """The probability that the second follows the first."""

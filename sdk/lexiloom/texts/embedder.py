@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 @runtime_checkable
 class Embedder(Protocol):
+    """Anything that gives texts vectors."""
+
     @property
     def dim(self) -> int: ...
 

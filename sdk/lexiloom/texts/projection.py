@@ -20,6 +20,8 @@ MAX_POINTS = 5000
 
 
 class Point(NamedTuple):
+    """A word on a map."""
+
     label: str
     x: float
     y: float

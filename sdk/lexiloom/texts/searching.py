@@ -26,6 +26,8 @@ _STORED_FILES = 8
 
 
 class Hit(NamedTuple):
+    """A text that a search found."""
+
     row: int
     """Counted from 0."""
     text: str

@@ -45,6 +45,7 @@ def text_chunks(
 
 
 def text_list(texts: Iterable[str]) -> list[str]:
+    """The texts as a list. A bare str, or an item that is not one, is refused."""
     return _checked(list(_many(texts)), 0)
 
 

@@ -12,6 +12,8 @@ from lexiloom.tokens.tokenizer import Tokenizer, tokenizer
 
 @dataclass(frozen=True)
 class Comparison:
+    """How one tokenizer fared."""
+
     spec: str
     tokens: int
     characters_per_token: float

@@ -229,6 +229,7 @@ class Model(WordTable):
 
 
 def check_k(k: int, name: str = "k") -> None:
+    """Raise `OptionError` unless it is a whole number, at least 1."""
     if not isinstance(k, Integral) or k < 1:
         raise OptionError(f"{name} must be a whole number, at least 1, not {k!r}.")
 

@@ -31,6 +31,7 @@ def inverse_norms(vectors: Floats) -> Floats:
 
 
 def unit(vectors: Floats) -> Floats:
+    """Each row scaled to length 1. Rows of zeros stay."""
     return vectors * inverse_norms(vectors)[:, None]
 
 

@@ -17,6 +17,8 @@ _HYPHENATED = re.compile(r"[^\W\u2e80-\U0003ffff]+(?:-[^\W\u2e80-\U0003ffff]+)+"
 
 
 class Query(NamedTuple):
+    """The words to add, and those to subtract."""
+
     positive: list[str]
     negative: list[str]
 
