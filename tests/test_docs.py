@@ -50,14 +50,14 @@ def folder(tmp_path, sanguo, topic_lines, topic_loom):
     return tmp_path
 
 
-@pytest.mark.parametrize("page", filter(programs, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(programs, PAGES)], ids=lambda page: page.name)
 def test_the_python_examples_run(page, folder):
     for program in programs(page):
         done = run_python("-c", program.replace("\0", "").replace('lx.download("sanguo")', '"sanguo"'), cwd=folder)
         assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("page", filter(commands, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(commands, PAGES)], ids=lambda page: page.name)
 def test_the_commands_run(page, folder):
     for line in commands(page):
         done = run_cli(*shlex.split(line.partition(" > ")[0], comments=True)[1:], cwd=folder)

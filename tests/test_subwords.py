@@ -131,6 +131,22 @@ def test_the_bulk_path_gives_the_librarys_ids(hub_id, added, texts):
     assert [[ours.vocab[word] for word in row] for row in ours.words_batch(texts)] == expected
 
 
+@given(
+    st.sets(st.from_regex(r"(##)?[abA1中é]{1,3}|#|##", fullmatch=True), max_size=30),
+    st.lists(st.text("abAZ1@`{/:中文é# ", max_size=12), max_size=5),
+    st.booleans(),
+)
+def test_plain_words_match_as_in_the_library_with_any_vocabulary(tmp_path_factory, tokens, texts, lowercase):
+    vocab = {token: number for number, token in enumerate(["[UNK]", *sorted(tokens)])}
+    library = tokenizers.Tokenizer(tokenizers.models.WordPiece(vocab, max_input_chars_per_word=4))
+    library.normalizer = tokenizers.normalizers.BertNormalizer(lowercase=lowercase)
+    library.pre_tokenizer = tokenizers.pre_tokenizers.BertPreTokenizer()
+    library.save(path := str(tmp_path_factory.getbasetemp() / "any.json"))
+    ours, expected = lx.tokenizer(path), list(map(library.encode, texts))
+    assert rows_of(ours, texts) == [encoded.ids for encoded in expected]
+    assert [[token[1:] for token in ours.tokenize(text)] for text in texts] == [encoded.offsets for encoded in expected]
+
+
 def test_only_encode_reads_special_tokens():
     wordpiece = loaded(UNCASED)
     assert wordpiece.encode("a [SEP]").ids == [101, 1037, 102, 102]

@@ -7,9 +7,9 @@ already a token, and passes through.
 import numpy as np
 
 import lexiloom as lx
-from lexiloom.kernels import helper, int64, kernel
+from lexiloom.kernels import MISSING, ROOT, Trie, child, helper, int64, kernel, weight_of
+from lexiloom_plugins.jieba.frequencies import REMOVED
 from lexiloom_plugins.jieba.hmm import BEGIN, END, FIRST_HAN, LAST_HAN, SINGLE, viterbi
-from lexiloom_plugins.jieba.trie import MISSING, REMOVED, ROOT, Trie, child, weight_of
 
 _SPACE = lx.Char.SPACE
 _DIGITS = np.array([chr(code).isdigit() for code in range(128)])

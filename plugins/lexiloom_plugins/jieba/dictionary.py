@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 import lexiloom as lx
+from lexiloom.kernels import MAX_NODES, TRIE_NODE, Trie, new_trie, room_in
 from lexiloom_plugins.jieba.cutting import add_inner_words, cut_full, cut_precise
+from lexiloom_plugins.jieba.frequencies import look_up, set_frequencies
 from lexiloom_plugins.jieba.hmm import model_table
-from lexiloom_plugins.jieba.trie import MAX_NODES, NODE, Trie, add_words, look_up, new_trie, room_in
 from lexiloom_plugins.jieba.user_words import Entry
 
 NONE_WHOLE: lx.Bools = np.zeros(0, np.bool_)
@@ -26,7 +27,7 @@ _LAYOUT = 1  # Raise it when the trie or the model table changes, so that cached
 class Dictionary:
     def __init__(self, entries: Sequence[Entry]) -> None:
         stock = _stock()
-        self._trie: Trie = stock["trie"].view(NODE)
+        self._trie: Trie = stock["trie"].view(TRIE_NODE)
         self._model = stock["model"]
         self._total = int(stock["total"][0])
         self._guess = 2 if any(entry.frequency == 0 for entry in entries) else 1
@@ -57,7 +58,7 @@ class Dictionary:
         for given, group in groupby(entries, lambda entry: entry.frequency is not None):
             for run in [list(group)] if given else ([entry] for entry in group):
                 frequencies = [self._enough_for(word) if count is None else count for word, count in run]
-                add_words(self._trie, [entry.word for entry in run], frequencies)
+                set_frequencies(self._trie, [entry.word for entry in run], frequencies)
                 self._total += sum(frequencies)
 
     def _enough_for(self, word: str) -> int:
@@ -84,7 +85,7 @@ def _stock_trie(spare_nodes: int = 0) -> tuple[Trie, int]:
     # The last of a repeated word wins, yet both count in the total. Common words go in first, to be found first.
     ranked = sorted(dict(zip(words, frequencies, strict=True)).items(), key=lambda entry: -entry[1])
     trie = new_trie(len({word[:end] for word in words for end in range(2, len(word) + 1)}) + spare_nodes)
-    add_words(trie, *zip(*ranked, strict=True))
+    set_frequencies(trie, *zip(*ranked, strict=True))
     return trie, sum(frequencies)
 
 

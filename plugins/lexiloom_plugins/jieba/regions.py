@@ -5,9 +5,8 @@ left for jieba to cut.
 import numpy as np
 
 import lexiloom as lx
-from lexiloom.kernels import helper, int64, kernel
+from lexiloom.kernels import MISSING, ROOT, Trie, child, helper, int64, kernel
 from lexiloom_plugins.jieba.cutting import emit, is_alphanumeric
-from lexiloom_plugins.jieba.trie import MISSING, ROOT, Trie, child
 
 _HAN, _DIGIT, _LETTER, _MARK = lx.Char.HAN, lx.Char.DIGIT, lx.Char.LETTER, lx.Char.MARK
 _WORD = _LETTER | _DIGIT

@@ -5,10 +5,10 @@ import threading
 from collections.abc import Callable, Sequence
 
 import lexiloom as lx
+from lexiloom.kernels import add_words, new_trie
 from lexiloom_plugins.jieba import DictionaryOptions, JiebaOptions
 from lexiloom_plugins.jieba.dictionary import NONE_WHOLE, Dictionary
 from lexiloom_plugins.jieba.regions import find_phrases, find_words
-from lexiloom_plugins.jieba.trie import add_words, new_trie
 from lexiloom_plugins.jieba.user_words import Entry, read_entries
 
 # The words that each tokenizer can find by a look-up in the dictionary.
@@ -23,7 +23,7 @@ class Phrases:
         words = [word for word, frequency in dict(entries).items() if frequency != 0 and not reachable(word)]
         self._trie = new_trie(sum(map(len, words))) if words else None
         if self._trie is not None:
-            add_words(self._trie, words, [1] * len(words))
+            add_words(self._trie, words, [0] * len(words))
 
     def regions(self, texts: lx.TextBatch) -> tuple[lx.Ints, lx.Bools]:
         if self._trie is None:

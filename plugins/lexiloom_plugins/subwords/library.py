@@ -68,7 +68,7 @@ class LibraryStage(SubwordStage):
         return self._content.encode()
 
     def _encode_ids(self, texts: list[str]) -> tuple[lx.Ints, lx.Longs]:
-        return flatten([encoded.ids for encoded in self._plain.encode_batch_fast(texts, add_special_tokens=False)])
+        return flatten(encoded.ids for encoded in self._plain.encode_batch_fast(texts, add_special_tokens=False))
 
     def _encode_fully(self, texts: list[str]) -> Sequence[lx.Encoded]:
         encoded: list[lx.Encoded] = self._plain.encode_batch(texts, add_special_tokens=False)

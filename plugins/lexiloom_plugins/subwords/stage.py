@@ -1,7 +1,7 @@
 """What the three stages have in common: a vocabulary, and the bulk path through a memo of pieces."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from types import MappingProxyType
 from typing import Any
@@ -60,13 +60,19 @@ class SubwordStage(ABC):
     def _offset_table(self, pieces: list[str]) -> tuple[lx.Ints, lx.Longs]:
         check_unicode("".join(pieces))
         encoded = self._encode_fully(pieces) if pieces else []
-        ids, starts = flatten([each.ids for each in encoded])
+        ids, starts = flatten(each.ids for each in encoded)
         offsets = np.fromiter(chain.from_iterable(span for each in encoded for span in each.offsets), np.int32)
         return np.column_stack([ids, offsets.reshape(-1, 2)]), starts
 
 
-def flatten(rows: list[list[int]]) -> tuple[lx.Ints, lx.Longs]:
-    return np.fromiter(chain.from_iterable(rows), np.int32), lx.row_offsets(map(len, rows))
+def flatten(rows: Iterable[list[int]]) -> tuple[lx.Ints, lx.Longs]:
+    """No row is kept: thousands of new lists would set off the garbage collector, over all of the caller's objects."""
+    ids: list[int] = []
+    starts = [0]
+    for row in rows:
+        ids += row
+        starts.append(len(ids))
+    return np.fromiter(ids, np.int32, len(ids)), np.array(starts, np.int64)
 
 
 def check_unicode(text: str) -> None:

@@ -1,8 +1,6 @@
 """`wordpiece`: BERT's tokenizer."""
 
-import re
-from collections.abc import Callable
-from itertools import compress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +11,12 @@ import lexiloom as lx
 from lexiloom_plugins.subwords import files
 from lexiloom_plugins.subwords.learning import count_words, learn_merges
 from lexiloom_plugins.subwords.library import LibraryStage, parse, scheme_of
+from lexiloom_plugins.subwords.memo import Encode
 from lexiloom_plugins.subwords.options import TRAINED, WordPiece, WordPieceTraining
-from lexiloom_plugins.subwords.stage import flatten
+from lexiloom_plugins.subwords.plain_words import PlainWords
 
 SPECIAL_TOKENS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 CONTINUATION = "##"
-
-_PLAIN_WORD = re.compile(" *[a-zA-Z0-9]+|[\u4e00-\u9fff]")
-_WORDS_TO_A_TEXT = 200
 
 # The keys of a checkpoint's tokenizer_config.json, and the normalizer's names for them.
 _SETTINGS = {
@@ -31,38 +27,33 @@ _SETTINGS = {
 
 
 class WordPieceStage(LibraryStage):
-    """Most pieces are one word that needs no normalising beyond its case, and those take a shortcut.
+    """In bulk, the library gets only the pieces that are not plain words."""
 
-    The library spends ten times as long setting up each text as on a word, so they go to its bare model many to a
-    text. A word's tokens can be found again because only the first lacks the prefix ##.
-    """
-
-    def __init__(self, library: Any, options: WordPiece) -> None:
-        super().__init__(library, options)
-        self._bare: Any = None
-        prefix = self._config["model"]["continuing_subword_prefix"]
+    @cached_property
+    def _plain_words(self) -> PlainWords | None:
+        model = self._config["model"]
+        is_standard = model["type"] == "WordPiece" and model["continuing_subword_prefix"] == CONTINUATION
         only_special = all(token["special"] for token in self._added.values())
-        if scheme_of(self._config) == "bert" and prefix == CONTINUATION and only_special:
-            self._bare = tokenizers.Tokenizer(library.model)
-            self._bare.pre_tokenizer = tokenizers.pre_tokenizers.CharDelimiterSplit(" ")
-            self._starts_word = np.ones(max(self.token_of) + 1, np.bool_)
-            self._starts_word[[number for token, number in self.vocab.items() if token.startswith(prefix)]] = False
+        if is_standard and only_special and self.markers.unknown and scheme_of(self._config) == "bert":
+            return PlainWords(model, self._config["normalizer"]["lowercase"])
+        return None
 
-    def _encode_ids(self, texts: list[str]) -> tuple[lx.Ints, lx.Longs]:
-        if self._bare is None:
-            return super()._encode_ids(texts)
-        is_word = np.fromiter(map(_PLAIN_WORD.fullmatch, texts), np.bool_, len(texts))
-        words = list(compress(texts, is_word.tolist()))
-        fold: Callable[[str], str] = str.lower if self._config["normalizer"]["lowercase"] else str
-        lines = [fold(" ".join(words[at : at + _WORDS_TO_A_TEXT])) for at in range(0, len(words), _WORDS_TO_A_TEXT)]
-        ids, _ = flatten([encoded.ids for encoded in self._bare.encode_batch_fast(lines)])
-        other_ids, other_starts = super()._encode_ids(list(compress(texts, (~is_word).tolist())))
-        lengths = np.empty(len(texts), np.int64)
-        lengths[is_word] = np.diff(np.flatnonzero(self._starts_word[ids]), append=len(ids))
-        lengths[~is_word] = np.diff(other_starts)
-        merged, from_word = np.empty(lengths.sum(), np.int32), np.repeat(is_word, lengths)
-        merged[from_word], merged[~from_word] = ids, other_ids
-        return merged, lx.row_offsets(lengths)
+    def _id_table(self, pieces: list[str]) -> tuple[lx.Ints, lx.Longs]:
+        return self._table(pieces, super()._id_table)
+
+    def _offset_table(self, pieces: list[str]) -> tuple[lx.Ints, lx.Longs]:
+        return self._table(pieces, super()._offset_table)
+
+    def _table(self, pieces: list[str], ask_library: Encode) -> tuple[lx.Ints, lx.Longs]:
+        if not pieces or self._plain_words is None:
+            return ask_library(pieces)
+        plain, counts = self._plain_words(pieces)
+        is_other = counts == 0
+        others, starts = ask_library([pieces[at] for at in np.flatnonzero(is_other).tolist()])
+        places = np.cumsum(counts)[is_other]
+        counts[is_other] = np.diff(starts)
+        table = np.insert(plain[:, : others.shape[1]], np.repeat(places, np.diff(starts)), others, axis=0)
+        return table, lx.row_offsets(counts)
 
 
 def create(options: WordPiece, resources: lx.Resources) -> LibraryStage:

@@ -16,3 +16,14 @@ from .simd import steps as steps
 from .simd import store as store
 from .simd import total as total
 from .simd import totals as totals
+from .trie import MAX_NODES as MAX_NODES
+from .trie import MISSING as MISSING
+from .trie import NOT_A_WORD as NOT_A_WORD
+from .trie import ROOT as ROOT
+from .trie import TRIE_NODE as TRIE_NODE
+from .trie import Trie as Trie
+from .trie import add_words as add_words
+from .trie import child as child
+from .trie import new_trie as new_trie
+from .trie import room_in as room_in
+from .trie import weight_of as weight_of

@@ -1,30 +1,29 @@
 """A dictionary as a trie in one flat array.
 
 A node is a slot of the array, and holds the edge that leads to it. The node for a word's first character sits at
-that character's code; every other edge is found by hashing. A node's weight is the log of its word's frequency.
+that character's code; every other edge is found by hashing. A node's weight is its word's, or `NOT_A_WORD`.
 """
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-import lexiloom as lx
-from lexiloom.kernels import helper, int64, kernel
+from lexiloom.arrays import Codes, Doubles, Ints
+from lexiloom.kernels.jit import helper, int64, kernel
+from lexiloom.tokens.batch import TextBatch
 
 Trie = NDArray[Any]
 
 # An edge packs a character (21 bits), its parent's slot (26 bits), and a 16-bit Bloom filter of the characters
 # that lead onwards. The filter saves most look-ups that would fail, and those are the ones that miss the cache.
-NODE = np.dtype([("edge", np.int64), ("weight", np.float64)], align=True)
+TRIE_NODE = np.dtype([("edge", np.int64), ("weight", np.float64)], align=True)
 MAX_NODES = 1 << 24
 
 ROOT = 0
 MISSING = -1
 NOT_A_WORD = -1.0
-REMOVED = -2.0  # Not a word, and not to be guessed at either.
 
 _DIRECT = 1 << 16  # Slots 1 to 65536 belong to first characters.
 _EDGE_BITS = 47
@@ -34,7 +33,7 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 def new_trie(nodes: int) -> Trie:
     """An empty trie with room for so many nodes."""
-    trie = np.zeros(1 + _DIRECT + (1 << (nodes * 3 // 2 + 1).bit_length()), NODE)
+    trie = np.zeros(1 + _DIRECT + (1 << (nodes * 3 // 2 + 1).bit_length()), TRIE_NODE)
     trie["weight"] = NOT_A_WORD
     return trie
 
@@ -45,11 +44,10 @@ def room_in(trie: Trie) -> int:
     return len(hashed) * 2 // 3 - int(np.count_nonzero(hashed))
 
 
-def add_words(trie: Trie, words: Sequence[str], frequencies: Sequence[int]) -> None:
-    """Set each word's frequency, in order. The caller sees to it that there is room."""
-    batch = lx.TextBatch(words)
-    weights = np.array([math.log(frequency) if frequency else REMOVED for frequency in frequencies], np.float64)
-    insert_words(trie, batch.codes, batch.spans, weights)
+def add_words(trie: Trie, words: Sequence[str], weights: Sequence[float]) -> None:
+    """Set each word's weight, in order. The caller sees to it that there is room."""
+    batch = TextBatch(words)
+    insert_words(trie, batch.codes, batch.spans, np.array(weights, np.float64))
 
 
 @helper
@@ -64,8 +62,8 @@ def child(trie: Trie, node: int, code: int) -> int:
 
 
 @helper
-def weight_of(trie: Trie, codes: lx.Codes, start: int, end: int) -> float:
-    """The weight of the slice. It is a word if that is zero or more."""
+def weight_of(trie: Trie, codes: Codes, start: int, end: int) -> float:
+    """The weight of the slice."""
     node = int64(ROOT)
     for at in range(start, end):
         node = child(trie, node, int64(codes[at]))
@@ -75,7 +73,7 @@ def weight_of(trie: Trie, codes: lx.Codes, start: int, end: int) -> float:
 
 
 @kernel
-def insert_words(trie: Trie, codes: lx.Codes, spans: lx.Ints, weights: lx.Doubles) -> None:
+def insert_words(trie: Trie, codes: Codes, spans: Ints, weights: Doubles) -> None:
     for word in range(len(spans)):
         node = int64(ROOT)
         for at in range(spans[word, 0], spans[word, 1]):
@@ -85,14 +83,6 @@ def insert_words(trie: Trie, codes: lx.Codes, spans: lx.Ints, weights: lx.Double
             trie[slot]["edge"] |= _edge(node, code)
             node = slot
         trie[node]["weight"] = weights[word]
-
-
-@kernel
-def look_up(trie: Trie, codes: lx.Codes, spans: lx.Ints) -> lx.Doubles:
-    weights = np.empty(len(spans), np.float64)
-    for word in range(len(spans)):
-        weights[word] = weight_of(trie, codes, int64(spans[word, 0]), int64(spans[word, 1]))
-    return weights
 
 
 @helper
