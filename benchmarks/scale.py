@@ -21,6 +21,7 @@ def ten_times() -> None:
     rows = []
     for name, epochs in [("word2vec", 3), ("fasttext", 2), ("glove", 3)]:
         options = {"epochs": epochs, **({} if name == "glove" else {"lr": 0.05, "sample": 1e-4})}
+        _private_peak(our_command(DATA / "corpora/sanguo.txt", options | {"min_count": 1}, name))  # Compiles.
         figures = []
         for corpus in (one, ten):
             seconds, megabytes = _private_peak(our_command(corpus, options, name))
@@ -37,17 +38,20 @@ def replicas() -> None:
     folder.mkdir(exist_ok=True)
     for shard in range(8):
         (folder / f"{shard}.txt").write_text("\n".join(lines[len(lines) * shard // 8 : len(lines) * (shard + 1) // 8]))
-    rows = []
-    for name, address in [("one machine", None), ("four replicas", "local:4")]:
+
+    def row(mode: str, address: str | None) -> list[str]:
         with lx.connect(address) as client:
             started = time.perf_counter()
-            model = lx.train("word2vec", folder, client=client, **OPTIONS)
+            model = lx.train("word2vec", folder, client=client, mode=mode, **OPTIONS)
             seconds = time.perf_counter() - started
         analogy = lx.evaluate(model, DATA / "eval/analogy/questions-words.txt", restrict=30_000)
         similarity = lx.evaluate(model, DATA / "eval/similarity/wordsim353.tsv")
         traffic = " and ".join(f"{size:.1f} MB" for size in model.training.measures.get("megabytes_up_and_down", []))
-        rows.append([name, f"{analogy.score:.3f}", f"{similarity.score:.3f}", f"{seconds:.0f} s", traffic])
-    print_table(["skip-gram", "analogy", "WordSim-353", "time", "a replica's merge, up and down"], rows)
+        name = f"{mode}, {'four replicas' if address else 'one machine'}"
+        return [name, f"{analogy.score:.3f}", f"{similarity.score:.3f}", f"{seconds:.0f} s", traffic]
+
+    rows = (row(mode, address) for mode in ("skipgram", "cbow") for address in (None, "local:4"))
+    print_table(["on en.txt", "analogy", "WordSim-353", "time", "a replica's merge, up and down"], rows)
 
 
 def _ten_copies() -> Path:

@@ -28,7 +28,7 @@ _SHORTEST_SLICE, _LONGEST_SLICE = 256, 50_000
 # Guessing scores log 2, or 0.69. A run may be far worse than that for a while and recover, but not end so.
 _HOPELESS_LOSS, _FAILED_LOSS = 20.0, 0.8
 # About what share of the way to its goal one pair moves a row, at a rate of 1. Fitted on four replicas and en.txt.
-_INPUT_PULL, _OUTPUT_PULL = 0.25, 0.017
+_INPUT_PULL, _OUTPUT_PULL = 0.6, 0.017
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Prediction:
         if isinstance(corpus.ids, Shards):
             from lexiloom.cluster.replicas import Replicas
 
-            pulls = _pulls(corpus.counts, keep, targets, parts, len(self.inputs), options.window)
+            pulls = _pulls(corpus.counts, keep, targets, parts, len(self.inputs), options)
             with closing(Replicas(corpus.ids, make, list(arrays.values()), pulls, options.dim, size)) as replicas:
                 losses = run(partial(replicas.rounds, schedule, options.seed), replicas.train_round, 1)
             measures = replicas.traffic()
@@ -112,8 +112,12 @@ def _window_trainer(
     return WindowTrainer(inputs, targets, keep, options.window, options.mode == "cbow", threads, parts)
 
 
-def _pulls(counts: Longs, keep: Codes, targets: Targets, parts: Parts, rows: int, window: int) -> list[Doubles]:
+def _pulls(
+    counts: Longs, keep: Codes, targets: Targets, parts: Parts, rows: int, options: PredictionOptions
+) -> list[Doubles]:
     """How hard one token of the corpus pulls on each input row and each output row, on average."""
-    pairs = (window + 1) * counts / counts.sum() * (keep / 2**32)
+    centres = counts / counts.sum() * (keep / 2**32)
+    pairs = (options.window + 1) * centres
     inputs = np.bincount(parts.rows, np.repeat(pairs, np.diff(parts.offsets)), rows) if len(parts.rows) else pairs
-    return [_INPUT_PULL * np.asarray(inputs, np.float64), _OUTPUT_PULL * output_use(targets, counts, pairs)]
+    outputs = output_use(targets, counts, centres if options.mode == "cbow" else pairs)
+    return [_INPUT_PULL * np.asarray(inputs, np.float64), _OUTPUT_PULL * outputs]
