@@ -44,7 +44,7 @@ class Chips(Lines, can_focus=False):
             used += widths[token] + 1
         self.redraw(Size(0, max(len(self._line_starts), self.size.height)))
 
-    def render_line(self, y: int) -> Strip:
+    def draw_line(self, y: int) -> Strip:
         line, plain = y + self.scroll_offset.y, self.look()
         first, past = [*self._line_starts[line : line + 2], len(self._tokens), len(self._tokens)][:2]
         segments: list[Segment] = []

@@ -1,8 +1,9 @@
 """The base of widgets that draw their own lines and change with every key."""
 
 from rich.style import Style
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
+from textual.strip import Strip
 
 _SECONDS_BEFORE_LAYOUT = 0.05
 
@@ -12,6 +13,14 @@ class Lines(ScrollView):
         super().__init__(id=id)
         self._extent = Size()
         self._looks: dict[str, Style] = {}
+        self._drawn: dict[int, Strip] = {}
+
+    def draw_line(self, y: int) -> Strip:
+        raise NotImplementedError
+
+    def render_line(self, y: int) -> Strip:
+        line = self._drawn[y] = self.draw_line(y)
+        return line
 
     def look(self, component: str = "") -> Style:
         """A component's style, or the widget's own. Textual works the latter out afresh at each use."""
@@ -28,7 +37,11 @@ class Lines(ScrollView):
         if extent != self._extent:
             self._extent = extent
             self.set_timer(_SECONDS_BEFORE_LAYOUT, self.settle)
-        self.refresh()
+        # Typing mostly changes only the last lines, or none in view.
+        width, height = self.size
+        first = next((y for y in range(height) if self._drawn.get(y) != self.draw_line(y)), height)
+        if first < height:
+            self.refresh(Region(0, first, width, height - first))
 
     def settle(self) -> None:
         self.virtual_size = self._extent

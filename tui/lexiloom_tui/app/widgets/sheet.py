@@ -101,7 +101,7 @@ class Sheet(Lines, can_focus=True):
         super().watch_scroll_y(old_value, new_value)
         self._measure(wider_only=True)
 
-    def render_line(self, y: int) -> Strip:
+    def draw_line(self, y: int) -> Strip:
         index, columns = self.scroll_offset.y + y - 1, self.table.columns
         segments = []
         if y == 0:
