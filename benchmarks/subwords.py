@@ -1,4 +1,4 @@
-"""Subword ids in bulk on all cores, in MB of UTF-8 a second, and one call of `encode`."""
+"""Subword ids in bulk on all cores, in MB of UTF-8 a second, one call of `encode`, and training."""
 
 import json
 import sys
@@ -30,6 +30,9 @@ PEERS = ["tokenizers 0.23", "tokenizers 1.0", "tokie", "tiktoken", "gigatoken"]
 def run() -> None:
     print_table(["vocabulary", "text", "`encode_ids`", *PEERS], _bulk_rows(_peer_python()))
     print_table(["one `encode(text).ids`", "library", "lexiloom"], _single_rows())
+    print_table(
+        ["training 30,000 tokens of BPE", "tokenizers 0.23", "lexiloom"], map(_training_row, ["zh_reviews", "en"])
+    )
 
 
 def _peer_python() -> Path:
@@ -62,6 +65,24 @@ def _bulk_rows(peer_python: Path) -> Iterator[list[str]]:
             for peer, (taken, their_ids) in peers.items()
         }
         yield [name, corpus, f"{megabytes / seconds:.0f}", *(cells.get(peer, "") for peer in PEERS)]
+
+
+def _training_row(corpus: str) -> list[str]:
+    lines, vocabs = lines_of(f"corpora/{corpus}.txt"), []
+
+    def theirs() -> None:
+        library = tokenizers.Tokenizer(tokenizers.models.BPE())
+        library.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
+        settings = {"special_tokens": ["[PAD]"], "initial_alphabet": library.pre_tokenizer.alphabet()}
+        library.train_from_iterator(lines, tokenizers.trainers.BpeTrainer(show_progress=False, **settings))
+        vocabs.append(library.get_vocab())
+
+    def ours() -> None:
+        vocabs.append(lx.train("bpe", lines, vocab_size=30_000).vocab)
+
+    peer, own = best_seconds({"peer": theirs, "ours": ours}, rounds=2).values()
+    assert vocabs[0] == vocabs[1], "our vocabulary differs from the library's"
+    return [corpus, f"{peer:.1f} s", f"{own:.1f} s ({peer / own:.1f}x)"]
 
 
 def _single_rows() -> Iterator[list[str]]:

@@ -185,15 +185,33 @@ def test_bpe_keeps_characters_that_it_never_saw():
     assert bpe.decode(bpe.encode("a中b").ids) == "a中b"
 
 
-def test_bpe_learns_what_the_library_learns():
-    lines = sample("en.txt.xz")[:200]
+@pytest.mark.parametrize("name", ["en.txt.xz", "zh_reviews.txt.xz"])
+def test_bpe_learns_what_the_library_learns(name):
+    lines = [line[:80] for line in sample(name)]
     library = tokenizers.Tokenizer(tokenizers.models.BPE())
     library.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
     alphabet = library.pre_tokenizer.alphabet()
     library.train_from_iterator(
-        lines, tokenizers.trainers.BpeTrainer(vocab_size=900, special_tokens=["[PAD]"], initial_alphabet=alphabet)
+        lines, tokenizers.trainers.BpeTrainer(vocab_size=5000, special_tokens=["[PAD]"], initial_alphabet=alphabet)
     )
-    assert lx.train("bpe", lines, vocab_size=900).vocab == library.get_vocab()
+    assert lx.train("bpe", lines, vocab_size=5000).vocab == library.get_vocab()
+
+
+@given(st.text("aab中 ", max_size=80).filter(str.strip), st.integers(11, 40))
+def test_wordpiece_learns_the_librarys_merges_through_ties_and_overlaps(text, size):
+    ours = lx.train("wordpiece", [text], vocab_size=size).vocab
+    symbols = [token for token in ours if token.startswith("[") or len(token.removeprefix("##")) == 1]
+    library = tokenizers.Tokenizer(tokenizers.models.BPE())
+    library.normalizer = tokenizers.normalizers.BertNormalizer()
+    library.pre_tokenizer = tokenizers.pre_tokenizers.BertPreTokenizer()
+    trainer = tokenizers.trainers.BpeTrainer(vocab_size=size, special_tokens=symbols, continuing_subword_prefix="##")
+    library.train_from_iterator([text], trainer)
+    assert ours == library.get_vocab()
+
+
+def test_a_special_token_in_the_corpus_is_learned_under_one_id():
+    bpe = lx.train("bpe", ["[UNK]a [UNK]b [UNK]c"], textbook=True)
+    assert list(bpe.vocab.values()) == list(range(len(bpe.vocab))) and bpe.words("[UNK]a") == ["[UNK]a_"]
 
 
 def test_the_textbook_example():

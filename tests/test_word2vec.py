@@ -120,6 +120,7 @@ def test_kernels_pass_with_bounds_checks_and_eight_lanes(tmp_path):
         "tests/test_formats.py::test_any_input_gives_a_model_or_our_error",
         "tests/test_neighbours.py::test_the_kernels_miss_no_neighbour",
         "tests/test_subwords.py::test_plain_words_match_as_in_the_library_with_any_vocabulary",
+        "tests/test_subwords.py::test_wordpiece_learns_the_librarys_merges_through_ties_and_overlaps",
         "tests/test_glove.py::test_counts_equal_a_brute_force_count",
         "tests/test_glove.py::test_steps_equal_the_reference",
         "tests/test_stress.py::test_arrays_that_do_not_fit_each_other_never_reach_a_kernel",

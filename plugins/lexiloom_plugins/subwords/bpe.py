@@ -60,7 +60,7 @@ def train(source: lx.Source, options: BpeTraining) -> lx.Tokenizer:
     else:
         special, alphabet = "[PAD]", set(pre_tokenizers.ByteLevel.alphabet())
     size = options.vocab_size if options.merges is None else 1 + len(alphabet) + options.merges
-    library = assemble(*learn_merges(words, [special, *sorted(alphabet)], size))
+    library = assemble(*learn_merges(source, words, [special, *sorted(alphabet)], size))
     library.add_special_tokens([special])
     return source.followed_by("bpe", {"vocab": TRAINED}, {TRAINED: library.to_str().encode()})
 

@@ -1,19 +1,18 @@
-"""Learning merges with the tokenizers library, for WordPiece and BPE alike."""
+"""Learning a vocabulary of merges, for WordPiece and BPE alike."""
 
-import json
+import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import tokenizers
 
 import lexiloom as lx
+from lexiloom_plugins.subwords.pairs import BYTES_FOR_A_SYMBOL, commonest_pairs
 from lexiloom_plugins.subwords.splitting import Scheme, Splitter
 from lexiloom_plugins.subwords.stage import check_unicode
 
-_LONGEST_WORD = 256  # The library's time grows with the square of a word's length, so longer ones are divided.
-_REPEATS_AT_ONCE = 2000
+_LONGEST_WORD = 256  # Longer ones are divided, so that a row of one character cannot become a huge token.
 
 
 def count_words(source: lx.Source, library: Any, scheme: Scheme) -> Counter[str]:
@@ -47,27 +46,37 @@ def count_words(source: lx.Source, library: Any, scheme: Scheme) -> Counter[str]
 
 
 def learn_merges(
-    words: Counter[str], symbols: Iterable[str], size: int, prefix: str = ""
+    source: lx.Source, words: Counter[str], symbols: Iterable[str], size: int, prefix: str = ""
 ) -> tuple[dict[str, int], list[tuple[str, str]]]:
-    """A vocabulary of at most `size` that starts with `symbols`, and its merges.
+    """A vocabulary of at most `size` that starts with `symbols`, and its merges, as the library would learn them.
 
-    The library breaks ties between pairs by their ids, and would number `prefix`ed symbols in the order of a hash
-    table. Numbering every symbol here makes the same corpus give the same vocabulary.
+    Within a word, a character's symbol has the `prefix`. The order of `symbols` breaks ties.
     """
-    first = list(symbols)
-    if size < len(first):
-        raise lx.OptionError(f"vocab_size={size} is too small: the symbols alone need {len(first):,}.")
-    learner = tokenizers.Tokenizer(tokenizers.models.BPE())
-    learner.pre_tokenizer = tokenizers.pre_tokenizers.CharDelimiterSplit(" ")
-    settings = {"continuing_subword_prefix": prefix} if prefix else {}
-    trainer = tokenizers.trainers.BpeTrainer(vocab_size=size, special_tokens=first, show_progress=False, **settings)
-    lx.run_watched("Learning merges", lambda: learner.train_from_iterator(_repeated(words), trainer))
-    model = json.loads(learner.to_str())["model"]
-    return model["vocab"], [(left, right) for left, right in model["merges"]]
+    spellings = list(symbols)
+    vocab = {symbol: number for number, symbol in enumerate(spellings)}
+    if size < len(vocab):
+        raise lx.OptionError(f"vocab_size={size} is too small: the symbols alone need {len(vocab):,}.")
+    starts = lx.row_offsets(map(len, words))
+    source.check_room(BYTES_FOR_A_SYMBOL * int(starts[-1]), advice="Train on a part of the corpus.")
+    codes = lx.TextBatch(["".join(words)]).codes
+    numbers = _numbering(vocab, prefix)[codes]
+    numbers[starts[:-1]] = _numbering(vocab, "")[codes[starts[:-1]]]
+    pairs = commonest_pairs(numbers, starts, np.fromiter(words.values(), np.int64), len(spellings))
+    merges: list[tuple[str, str]] = []
+    while len(vocab) < size and (pair := next(pairs, None)):
+        lx.advance(lx.Progress("Learning merges", len(vocab), size, "tokens"))
+        left, right = spellings[pair[0]], spellings[pair[1]]
+        merges.append((left, right))
+        spellings.append(left + right.removeprefix(prefix))
+        vocab.setdefault(spellings[-1], len(vocab))
+    lx.advance(lx.Progress("Learning merges", len(vocab), len(vocab), "tokens"))
+    return vocab, merges
 
 
-def _repeated(words: Counter[str]) -> Iterator[str]:
-    """The library takes only text, so the counts are spelt out again."""
-    for word, times in words.items():
-        for done in range(0, times, _REPEATS_AT_ONCE):
-            yield f"{word} " * min(_REPEATS_AT_ONCE, times - done)
+def _numbering(vocab: dict[str, int], prefix: str) -> lx.Ints:
+    """For each code point, the number of that character's symbol."""
+    numbers = np.zeros(sys.maxunicode + 1, np.int32)
+    for symbol, number in vocab.items():
+        if symbol[:-1] == prefix:
+            numbers[ord(symbol[-1])] = number
+    return numbers

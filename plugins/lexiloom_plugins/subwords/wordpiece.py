@@ -71,7 +71,8 @@ def train(source: lx.Source, options: WordPieceTraining) -> lx.Tokenizer:
     words = count_words(source, _assemble({"[UNK]": 0}, options.lowercase), "bert")
     characters = sorted({character for word in words for character in word})
     continuations = sorted({CONTINUATION + character for word in words for character in word[1:]})
-    vocab, _ = learn_merges(words, [*SPECIAL_TOKENS, *characters, *continuations], options.vocab_size, CONTINUATION)
+    symbols = [*SPECIAL_TOKENS, *characters, *continuations]
+    vocab, _ = learn_merges(source, words, symbols, options.vocab_size, CONTINUATION)
     content = _assemble(vocab, options.lowercase).to_str().encode()
     return source.followed_by("wordpiece", {"vocab": TRAINED}, {TRAINED: content})
 

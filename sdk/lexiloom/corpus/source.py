@@ -124,9 +124,8 @@ class Source:
         for chunk in self._chunks():
             yield from filter(None, chunk.split("\n") if isinstance(chunk, str) else map(" ".join, chunk))
 
-    def check_room(self, memory: float, saved: float = 0) -> None:
+    def check_room(self, memory: float, saved: float = 0, advice: str = "Lower dim, or raise min_count.") -> None:
         """Refuse a run that needs more bytes of `memory`, or whose `saved` result needs more disk, than there is."""
-        advice = "Lower dim, or raise min_count."
         check_memory(memory, "Training", advice)
         if self.output is not None:
             check_disk(Path(self.output).expanduser().parent, saved, "The model", advice)
