@@ -12,7 +12,7 @@ from lexiloom_plugins.subwords.pairs import BYTES_FOR_A_SYMBOL, commonest_pairs
 from lexiloom_plugins.subwords.splitting import Scheme, Splitter
 from lexiloom_plugins.subwords.stage import check_unicode
 
-_LONGEST_WORD = 256  # Longer ones are divided, so that a row of one character cannot become a huge token.
+_LONGEST_WORD = 4096  # Longer ones are divided, so that a row of one character cannot become a huge token.
 
 
 def count_words(source: lx.Source, library: Any, scheme: Scheme) -> Counter[str]:
