@@ -1,4 +1,5 @@
 import json
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 import lexiloom as lx
 from lexiloom.vectors.neighbours import inverse_norms, unit
 from lexiloom.vectors.scanning import NarrowCopy, best_in_blocks
+from lexiloom.vectors.screening import CAN_SCREEN, best_by_screening
 from tests.support import assert_same_ranking, run_cli
 
 
@@ -35,7 +37,7 @@ def test_the_glove_examples(glove):
 
 
 def test_every_kind_of_query_equals_gensims(glove, gensim_glove):
-    words = glove.words[::997]
+    words = glove.words[::331]
     for word, ranking in zip(words, glove.similar_batch(words), strict=True):
         assert_same_ranking(ranking, gensim_glove.most_similar(word))
         assert_same_ranking(glove.similar(word), ranking)
@@ -77,6 +79,20 @@ def test_the_kernels_miss_no_neighbour(case):
     np.testing.assert_allclose(cosines, best, atol=2e-6)
     candidates = NarrowCopy(vectors, norms).candidates(queries[0], k)
     assert set(np.flatnonzero(truth[0] >= best[0, -1])) <= set(candidates)
+
+
+@pytest.mark.skipif(not CAN_SCREEN, reason="The CPU lacks AVX-512 VNNI.")
+@pytest.mark.parametrize("hopeless_share", [0, 1])
+@given(hard_matrices().filter(lambda case: len(case[0]) >= 4), st.integers(1, 200))
+def test_screening_misses_no_neighbour(hopeless_share, case, count):
+    vectors, _, k = case
+    norms, queries = inverse_norms(vectors), unit(vectors[-count:] + vectors[:count])
+    truth = queries.astype(float) @ vectors.astype(float).T * norms
+    with mock.patch("lexiloom.vectors.screening._HOPELESS_SHARE", hopeless_share):
+        rows, cosines = best_by_screening(NarrowCopy(vectors, norms), vectors, norms, queries, k)
+    assert all(len(set(found)) == k for found in rows.tolist())
+    np.testing.assert_allclose(np.take_along_axis(truth, rows, 1), -np.sort(-truth)[:, :k], atol=2e-6)
+    np.testing.assert_allclose(cosines, np.take_along_axis(truth, rows, 1), atol=2e-6)
 
 
 @pytest.mark.parametrize("query", [[1, 2], [0] * 16, [np.nan] * 16, ["cat", "dog"], 5])

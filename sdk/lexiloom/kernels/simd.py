@@ -19,8 +19,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 Vector = Any
 """A vector exists only inside a kernel, so it has no Python type."""
 
-_FEATURES = numba.config.CPU_FEATURES
-LANES = 16 if "+avx512f" in (binding.get_host_cpu_features().flatten() if _FEATURES is None else _FEATURES) else 8
+FEATURES = binding.get_host_cpu_features().flatten() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
+LANES = 16 if "+avx512f" in FEATURES else 8
 """The floats in one register. Wider vectors would make a kernel spill its registers."""
 
 _FLOAT = ir.FloatType()
@@ -62,13 +62,16 @@ def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT, len(lanes)), lanes))
 
 
+def broadcast(builder: Any, number: Any, lanes: int) -> Any:
+    single = builder.insert_element(ir.Constant(ir.VectorType(number.type, lanes), None), number, _INT(0))
+    return _shuffle(builder, single, single, [0] * lanes)
+
+
 def _widen(context: Any, builder: Any, value: Any, source: Any, vector: _VectorType) -> Any:
     """A vector as it is, or a number in every lane."""
     if source == vector:
         return value
-    number = context.cast(builder, value, source, types.float32)
-    single = builder.insert_element(ir.Constant(vector.llvm, None), number, _INT(0))
-    return _shuffle(builder, single, single, [0] * vector.lanes)
+    return broadcast(builder, context.cast(builder, value, source, types.float32), vector.lanes)
 
 
 def _loader(vector: _VectorType, array: Any) -> Any:
@@ -175,6 +178,17 @@ def where_negative(_: Any, test: Any, if_negative: Any, otherwise: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", value, ir.Constant(test.llvm, None)), *choices)
 
     return test(test, if_negative, otherwise), build
+
+
+@typed_intrinsic
+def any_above(_: Any, values: Any, floors: Any) -> Any:
+    """Whether any lane of one vector is greater than that of another."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        above = builder.fcmp_ordered(">", *arguments)
+        return call_llvm(builder, f"llvm.vector.reduce.or.v{values.lanes}i1", ir.IntType(1), above)
+
+    return types.boolean(values, floors), build
 
 
 @typed_intrinsic

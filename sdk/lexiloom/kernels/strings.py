@@ -9,7 +9,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 
-from lexiloom.kernels.simd import call_llvm, element_address, typed_intrinsic
+from lexiloom.kernels.simd import broadcast, call_llvm, element_address, typed_intrinsic
 
 RUN = 16
 
@@ -22,8 +22,7 @@ _FACTOR = 0x85EBCA6B
 def _load_run(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, count: Any) -> Any:
     """The first `count` code points at an offset, and zeros in the other lanes."""
     address = element_address(context, builder, array_type, array, offset, count)
-    single = builder.insert_element(ir.Constant(_VECTOR, None), builder.trunc(count, _INT), _INT(0))
-    counts = builder.shuffle_vector(single, single, ir.Constant(_VECTOR, None))
+    counts = broadcast(builder, builder.trunc(count, _INT), RUN)
     mask = builder.icmp_signed("<", ir.Constant(_VECTOR, list(range(RUN))), counts)
     pointer = builder.bitcast(address, _VECTOR.as_pointer())
     return call_llvm(

@@ -1,7 +1,8 @@
 """Exact nearest neighbours by cosine.
 
-There are three ways to the same answer: numpy alone for small jobs, which need not wait for a kernel to load; a
-blocked matrix product for batches; and, for one query on a large matrix, a scan of a narrow copy.
+There are four ways to the same answer: numpy alone for small jobs, which need not wait for a kernel to load; a
+blocked matrix product for batches; and, with a narrow copy of a large matrix, a scan for one query or screening
+for many.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 _SCORES_AT_ONCE = 1 << 23
 _LARGE_MATRIX = 1 << 22  # Numbers. A smaller matrix lies in the CPU's cache, and gains nothing from a narrow copy.
 _QUERIES_BEFORE_COPYING = 2  # A program that asks once or twice should not pay for the copy.
+_BATCH_BEFORE_COPYING = 256
 _FEW = 128  # Up to this k, the kernels keep the best so far in a sorted list.
 
 
@@ -63,9 +65,7 @@ class Neighbours:
         k = min(k, len(self.vectors))
         self._single_queries += len(queries) == 1
         if k <= _FEW and len(queries) > 1 and len(queries) * len(self.vectors) > _SCORES_AT_ONCE:
-            from lexiloom.vectors.scanning import best_in_blocks
-
-            yield from zip(*best_in_blocks(self.vectors, self.inverse_norms, unit(queries), k), strict=True)
+            yield from zip(*self._best_of_batch(unit(queries), k), strict=True)
         elif k <= _FEW and len(queries) == 1 and self._worth_copying():
             yield self._best_by_scan(unit(queries)[0], k)
         else:
@@ -77,12 +77,24 @@ class Neighbours:
     def _worth_copying(self) -> bool:
         return self.vectors.size >= _LARGE_MATRIX and self._single_queries > _QUERIES_BEFORE_COPYING
 
-    def _best_by_scan(self, query: Floats, k: int) -> tuple[Longs, Floats]:
+    def _narrow_copy(self) -> "NarrowCopy":
         if self._narrow is None:
             from lexiloom.vectors.scanning import NarrowCopy
 
             self._narrow = NarrowCopy(self.vectors, self.inverse_norms)
-        rows = self._narrow.candidates(query, k)
+        return self._narrow
+
+    def _best_of_batch(self, queries: Floats, k: int) -> tuple[Longs, Floats]:
+        from lexiloom.vectors.scanning import best_in_blocks
+        from lexiloom.vectors.screening import CAN_SCREEN, best_by_screening
+
+        pays_back = self._narrow is not None or len(queries) >= _BATCH_BEFORE_COPYING
+        if CAN_SCREEN and pays_back and self.vectors.size >= _LARGE_MATRIX:
+            return best_by_screening(self._narrow_copy(), self.vectors, self.inverse_norms, queries, k)
+        return best_in_blocks(self.vectors, self.inverse_norms, queries, k)
+
+    def _best_by_scan(self, query: Floats, k: int) -> tuple[Longs, Floats]:
+        rows = self._narrow_copy().candidates(query, k)
         scores = np.einsum("ij,j->i", self.vectors[rows], query) * self.inverse_norms[rows]
         best = best_rows(scores, k)
         return rows[best], scores[best]

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from lexiloom.arrays import Floats, Longs
 from lexiloom.kernels.jit import helper, kernel
-from lexiloom.kernels.simd import LANES, load, load_bytes, prefetch, splat, steps, total
+from lexiloom.kernels.simd import LANES, any_above, load, load_bytes, prefetch, splat, steps, total
 from lexiloom.progress import Progress, advance
 from lexiloom.threads import available_cores, threaded_map
 
@@ -46,17 +46,18 @@ class NarrowCopy:
         self._scales, self._errors = np.empty(count, np.float32), np.empty(count, np.float32)
         threads = max(1, min(available_cores(), self._bytes.size // _BYTES_FOR_A_THREAD))
         self._parts = [slice(count * part // threads, count * (part + 1) // threads) for part in range(threads)]
-        list(threaded_map(lambda part: narrow(vectors[part], inverse_norms[part], *self._arrays(part)), self._parts))
+        list(threaded_map(lambda part: narrow(vectors[part], inverse_norms[part], *self.arrays(part)), self._parts))
         self._bytes.flags.writeable = False
 
     def candidates(self, query: Floats, k: int) -> Longs:
         """In ascending order, the rows that could be among the `k` nearest to a unit query."""
         padded = np.zeros(self._bytes.shape[1], np.float32)
         padded[: len(query)] = query
-        found = threaded_map(lambda part: scan(*self._arrays(part), padded, k) + part.start, self._parts)
+        found = threaded_map(lambda part: scan(*self.arrays(part), padded, k) + part.start, self._parts)
         return np.concatenate(list(found))
 
-    def _arrays(self, part: slice) -> tuple[Narrow, Floats, Floats]:
+    def arrays(self, part: slice = slice(None)) -> tuple[Narrow, Floats, Floats]:
+        """The bytes, scales and errors."""
         return self._bytes[part], self._scales[part], self._errors[part]
 
 
@@ -98,7 +99,7 @@ def scan(stored: Narrow, scales: Floats, errors: Floats, query: Floats, k: int) 
         if estimate + errors[row] >= floors[0, k - 1]:
             rows[count], ceilings[count] = row, estimate + errors[row]
             count += 1
-            _insert(floor_rows, floors, 0, row, estimate - errors[row])
+            insert_best(floor_rows, floors, 0, row, estimate - errors[row])
     kept = 0
     for index in range(count):
         rows[kept] = rows[index]
@@ -116,14 +117,14 @@ def keep_best(dots: Floats, inverse_norms: Floats, first_row: int, rows: Longs, 
                 highest = splat(-np.inf)
                 for d in range(start, start + stretch, LANES):
                     highest = max(highest, load(dots, query * width + d) * load(inverse_norms, d))
-                if total(max(highest - cosines[query, last], 0)) == 0:
+                if not any_above(highest, splat(cosines[query, last])):
                     continue
             for column in range(start, min(start + stretch, width)):
-                _insert(rows, cosines, query, first_row + column, dots[query, column] * inverse_norms[column])
+                insert_best(rows, cosines, query, first_row + column, dots[query, column] * inverse_norms[column])
 
 
 @helper
-def _insert(rows: Longs, scores: Floats, query: int, row: int, score: float) -> None:
+def insert_best(rows: Longs, scores: Floats, query: int, row: int, score: float) -> None:
     at = scores.shape[1] - 1
     if score > scores[query, at]:
         while at > 0 and score > scores[query, at - 1]:
