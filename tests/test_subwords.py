@@ -187,7 +187,7 @@ def test_bpe_keeps_characters_that_it_never_saw():
 
 @pytest.mark.parametrize("name", ["en.txt.xz", "zh_reviews.txt.xz"])
 def test_bpe_learns_what_the_library_learns(name):
-    lines = [line[:80] for line in sample(name)]
+    lines = sample(name)
     library = tokenizers.Tokenizer(tokenizers.models.BPE())
     library.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
     alphabet = library.pre_tokenizer.alphabet()

@@ -10,9 +10,9 @@ import numpy as np
 
 import lexiloom as lx
 from lexiloom.kernels import MISSING, NOT_A_WORD, ROOT, Trie, add_words, child, helper, int64, kernel, new_trie
+from lexiloom_plugins.subwords.splitting import ALPHANUMERIC, HAN, KINDS, kind_of
 
-_SPACE, _HASH, _ZERO, _CAPITAL_A, _SMALL_A = map(ord, " #0Aa")
-_FIRST_HAN, _LAST_HAN = 0x4E00, 0x9FFF
+_SPACE, _HASH, _CAPITAL_A = map(ord, " #A")
 
 
 class PlainWords:
@@ -26,12 +26,12 @@ class PlainWords:
     def __call__(self, pieces: list[str]) -> tuple[lx.Ints, lx.Longs]:
         """Each token's id, start and end, and how many each piece has. One that is not a plain word has none."""
         batch = lx.TextBatch(pieces)
-        return match_plain_words(batch.codes, batch.spans, self._trie, *self._settings)
+        return match_plain_words(batch.codes, batch.spans, KINDS, self._trie, *self._settings)
 
 
 @kernel
 def match_plain_words(
-    codes: lx.Codes, pieces: lx.Ints, trie: Trie, lowercase: bool, unknown: int, longest_word: int
+    codes: lx.Codes, pieces: lx.Ints, kinds: lx.Bytes, trie: Trie, lowercase: bool, unknown: int, longest_word: int
 ) -> tuple[lx.Ints, lx.Longs]:
     table, counts = np.empty((len(codes), 3), np.int32), np.zeros(len(pieces), np.int64)
     continuing = child(trie, child(trie, int64(ROOT), int64(_HASH)), int64(_HASH))
@@ -41,7 +41,7 @@ def match_plain_words(
         start, first = origin, filled
         while start < end and codes[start] == _SPACE:
             start += 1
-        at = start if _is_plain(codes, start, end) else end
+        at = start if _is_plain(codes, start, end, kinds) else end
         while at < end:
             token, past = _longest_match(codes, at, end, trie, continuing if at > start else int64(ROOT), lowercase)
             if past == at or end - start > longest_word:  # The whole word is unknown, whatever matched before.
@@ -53,12 +53,12 @@ def match_plain_words(
 
 
 @helper
-def _is_plain(codes: lx.Codes, start: int, end: int) -> bool:
-    if end - start == 1 and _FIRST_HAN <= codes[start] <= _LAST_HAN:
+def _is_plain(codes: lx.Codes, start: int, end: int, kinds: lx.Bytes) -> bool:
+    if end - start == 1 and kind_of(kinds, codes[start]) == HAN:
         return True
     plain = True
     for at in range(start, end):
-        plain &= (_ZERO <= codes[at] < _ZERO + 10) | (_SMALL_A <= codes[at] | 32 < _SMALL_A + 26)
+        plain &= kind_of(kinds, codes[at]) == ALPHANUMERIC
     return plain
 
 

@@ -22,19 +22,20 @@ _CHINESE_PUNCTUATION = "，。、！？；：“”‘’（）《》「」『�
 _LAST_KNOWN = 0xFFFF
 _PAIR_BITS = 18
 
+KINDS = np.zeros(_LAST_KNOWN + 1, np.uint8)
+KINDS[0x4E00:0xA000] = HAN
+for _kind, _characters in [
+    (SPACE, " \t\n\r"),
+    (ALPHANUMERIC, string.ascii_letters + string.digits),
+    (PUNCTUATION, string.punctuation + _CHINESE_PUNCTUATION),
+    (APOSTROPHE, "'"),
+]:
+    KINDS[list(map(ord, _characters))] = _kind
+
 
 class Splitter:
     def __init__(self, scheme: Scheme, added: Iterable[str] = ()) -> None:
         """`added` holds the added tokens, both as written and as normalised. No cut may fall inside one."""
-        self._kinds = np.zeros(_LAST_KNOWN + 1, np.uint8)
-        self._kinds[0x4E00:0xA000] = HAN
-        for kind, characters in [
-            (SPACE, " \t\n\r"),
-            (ALPHANUMERIC, string.ascii_letters + string.digits),
-            (PUNCTUATION, string.punctuation + _CHINESE_PUNCTUATION),
-            (APOSTROPHE, "'"),
-        ]:
-            self._kinds[list(map(ord, characters))] = kind
         self._cuts = cuts = np.zeros((8, 8), np.bool_)
         if scheme != "never":
             cuts[ALPHANUMERIC:, SPACE] = True
@@ -49,7 +50,7 @@ class Splitter:
             self._joined[[_pair_slot.py_func(ord(left), ord(right)) for left, right in pairs]] = True  # type: ignore[attr-defined]
 
     def __call__(self, texts: lx.TextBatch) -> lx.TokenBatch:
-        return lx.TokenBatch(texts, *split_pieces(texts.codes, texts.spans, self._kinds, self._cuts, self._joined))
+        return lx.TokenBatch(texts, *split_pieces(texts.codes, texts.spans, KINDS, self._cuts, self._joined))
 
 
 @kernel
@@ -63,9 +64,9 @@ def split_pieces(
         start, end = texts[text, 0], texts[text, 1]
         if end > start:
             spans[count, 0] = start
-            before = kinds[min(codes[start], _LAST_KNOWN)]
+            before = kind_of(kinds, codes[start])
             for at in range(start + 1, end):
-                kind = kinds[np.uint64(min(codes[np.uint64(at)], _LAST_KNOWN))]
+                kind = kind_of(kinds, codes[np.uint64(at)])
                 cut = cuts[before, kind]
                 if len(joined):
                     cut &= not joined[np.uint64(_pair_slot(codes[np.uint64(at - 1)], codes[np.uint64(at)]))]
@@ -77,6 +78,12 @@ def split_pieces(
             count += np.uint64(1)
         rows[text + 1] = count
     return spans[:count], rows
+
+
+@helper
+def kind_of(kinds: lx.Bytes, code: int) -> np.uint8:
+    kind: np.uint8 = kinds[np.uint64(min(code, _LAST_KNOWN))]
+    return kind
 
 
 @helper
