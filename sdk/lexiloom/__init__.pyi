@@ -38,7 +38,7 @@ from .files.cache import cache_folder as cache_folder
 from .files.cache import cached_arrays as cached_arrays
 from .files.hub import checkpoint_file as checkpoint_file
 from .files.numbers import format_rows as format_rows
-from .files.streams import StrPath as StrPath
+from .files.paths import StrPath as StrPath
 from .files.streams import reading as reading
 from .files.text import read_text as read_text
 from .loom import Training as Training

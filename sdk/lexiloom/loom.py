@@ -9,7 +9,8 @@ import msgspec
 import numpy as np
 
 from lexiloom.errors import InputError
-from lexiloom.files.streams import StrPath, reading
+from lexiloom.files.paths import StrPath
+from lexiloom.files.streams import reading
 from lexiloom.files.tensors import Arrays, Tensors, write_tensors
 from lexiloom.report import Report
 from lexiloom.tokens.stage import Stage

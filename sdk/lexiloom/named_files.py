@@ -11,7 +11,7 @@ from pathlib import Path
 
 from lexiloom.errors import InputError, OutputError, choices_hint
 from lexiloom.files.cache import cache_folder
-from lexiloom.files.streams import StrPath
+from lexiloom.files.paths import StrPath
 from lexiloom.progress import Progress, ProgressCallback, advance, watch
 
 

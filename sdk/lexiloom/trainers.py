@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from lexiloom.errors import OptionError
 from lexiloom.files.atomic import check_writable, replacing_folder
-from lexiloom.files.streams import StrPath
+from lexiloom.files.paths import StrPath
 from lexiloom.plugins.registry import Registry, registry
 from lexiloom.plugins.specs import Trainer
 from lexiloom.progress import ProgressCallback, watch

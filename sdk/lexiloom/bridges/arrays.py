@@ -3,7 +3,7 @@
 from typing import Any
 
 from lexiloom.errors import InputError
-from lexiloom.files.streams import StrPath
+from lexiloom.files.paths import StrPath
 from lexiloom.report import Report
 from lexiloom.tokens.tokenizer import Tokenizer
 from lexiloom.vectors.model import Model

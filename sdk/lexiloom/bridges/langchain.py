@@ -4,7 +4,7 @@ from typing import Any
 
 from langchain_core.embeddings import Embeddings
 
-from lexiloom.files.streams import StrPath
+from lexiloom.files.paths import StrPath
 from lexiloom.texts.embedder import Embedder
 from lexiloom.texts.opening import embedder as open_embedder
 

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from lexiloom.arrays import Floats
 from lexiloom.errors import OptionError
-from lexiloom.files.streams import StrPath
+from lexiloom.files.paths import StrPath
 from lexiloom.plugins.registry import registry
 from lexiloom.plugins.specs import EmbedderSpec
 from lexiloom.texts.embedder import Embedder

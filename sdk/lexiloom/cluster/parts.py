@@ -11,7 +11,7 @@ import msgspec
 from lexiloom.cluster.connection import Client, Cluster, shard_paths
 from lexiloom.errors import EmptyTextError, InputError, OutputError
 from lexiloom.files.atomic import FOLDER_MARK, replacing_folder
-from lexiloom.files.streams import StrPath
+from lexiloom.files.paths import StrPath
 from lexiloom.report import Report
 from lexiloom.texts.bulk import Tally, embed_file
 from lexiloom.texts.embedder import Embedder

@@ -17,7 +17,7 @@ from lexiloom.corpus.corpus import Corpus
 from lexiloom.corpus.counts import WordCounts, positions_of
 from lexiloom.corpus.files import list_files, read_rows
 from lexiloom.corpus.source import Source
-from lexiloom.files.streams import StrPath
+from lexiloom.files.paths import StrPath
 from lexiloom.report import Report
 from lexiloom.tokens.batch import row_offsets
 from lexiloom.tokens.tokenizer import Tokenizer

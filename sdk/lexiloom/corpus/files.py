@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lexiloom.errors import InputError
-from lexiloom.files.streams import STDIN, InputFile, StrPath, content_suffix, open_input, reading, split_archive
+from lexiloom.files.paths import STDIN, StrPath, content_suffix, split_archive
+from lexiloom.files.streams import InputFile, open_input, reading
 from lexiloom.files.tables import TABLE_SUFFIXES, parquet_column, text_column
 from lexiloom.files.text import TextReader, check_encoding
 

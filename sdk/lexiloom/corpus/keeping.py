@@ -15,8 +15,9 @@ from lexiloom.corpus.corpus import BLOCK_IDS, Corpus, Vocabulary
 from lexiloom.errors import LexiloomError, OptionError
 from lexiloom.files.atomic import open_output
 from lexiloom.files.cache import cache_folder, keep_newest, read_checked, write_checked
+from lexiloom.files.paths import split_archive
 from lexiloom.files.scratch import ScratchArray
-from lexiloom.files.streams import reading, split_archive
+from lexiloom.files.streams import reading
 from lexiloom.progress import Progress, advance
 from lexiloom.report import Report
 from lexiloom.texts.embedder import digest

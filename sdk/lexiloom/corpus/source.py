@@ -13,7 +13,7 @@ from lexiloom.corpus.building import Recording, choose_vocabulary
 from lexiloom.corpus.corpus import Corpus
 from lexiloom.corpus.files import RowReader, list_files
 from lexiloom.errors import InputError, OptionError
-from lexiloom.files.streams import StrPath
+from lexiloom.files.paths import StrPath
 from lexiloom.plugins.registry import Registry, registry
 from lexiloom.progress import Progress, advance
 from lexiloom.report import Report

@@ -12,7 +12,7 @@ from lexiloom.evaluation.score import Score
 from lexiloom.evaluation.segmentation import segmentation
 from lexiloom.evaluation.sets import Task, TestSet
 from lexiloom.evaluation.similarity import analogies, sentence_similarity, word_similarity
-from lexiloom.files.streams import StrPath
+from lexiloom.files.paths import StrPath
 from lexiloom.files.text import read_text
 from lexiloom.named_files import file_or_download
 from lexiloom.plugins.abilities import require

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from lexiloom.errors import OutputError
-from lexiloom.files.streams import StrPath, is_compressed_name, split_archive
+from lexiloom.files.paths import StrPath, is_compressed_name, split_archive
 
 FOLDER_MARK = "lexiloom.json"
 _SCRATCH_SUFFIX = ".lexiloom.tmp"

@@ -1,22 +1,12 @@
 """The files of a checkpoint, which is a folder or a model on the Hugging Face hub."""
 
 import os
-import re
 from pathlib import Path
 from typing import Any, Self
 
 from lexiloom.errors import InputError
+from lexiloom.files.paths import is_hub_id
 from lexiloom.progress import Progress, advance
-
-_HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
-_FILE_SUFFIXES = {".txt", ".json", ".model", ".loom", ".vec", ".bin", ".gz", ".xz", ".bz2", ".zip"}
-
-
-def is_hub_id(name: str) -> bool:
-    """Whether to ask the hub. A mistyped path is not sent there: it may be private, and a stranger may own the name."""
-    path = Path(name)
-    in_local_folder = len(path.parts) > 1 and path.parent.is_dir()
-    return bool(_HUB_ID.fullmatch(name)) and not (path.exists() or in_local_folder or path.suffix in _FILE_SUFFIXES)
 
 
 def checkpoint_file(checkpoint: str, *names: str, required: bool = True) -> Path | None:

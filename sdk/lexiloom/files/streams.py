@@ -12,37 +12,14 @@ from pathlib import Path
 from typing import IO, Any, BinaryIO
 
 from lexiloom.errors import InputError
+from lexiloom.files.paths import STDIN, StrPath, display_name, split_archive
 
 StrPath = str | os.PathLike[str]
 
 STDIN = "-"
-_COMPRESSED = {".gz", ".bz2", ".xz", ".zst"}
 _MOST_GROWTH, _ANY_GROWTH_BYTES = 200, 1 << 26
 _ZIP_START = b"PK\3\4"
 _CLUTTER = re.compile(r"(^|/)(\.|__MACOSX/|readme|licen[cs]e)", re.IGNORECASE)
-
-
-def display_name(path: StrPath) -> str:
-    return "standard input" if os.fspath(path) == STDIN else os.fspath(path)
-
-
-def content_suffix(path: StrPath) -> str:
-    """The suffix that tells what a file holds: `.csv` for `data.CSV.gz`."""
-    name = Path(os.fspath(path).lower())
-    return (name.with_suffix("") if name.suffix in _COMPRESSED else name).suffix
-
-
-def is_compressed_name(path: StrPath) -> bool:
-    return Path(path).suffix.lower() in _COMPRESSED
-
-
-def split_archive(path: StrPath) -> tuple[Path, str | None]:
-    """A path such as `glove.6B.zip/glove.6B.50d.txt` as the archive and its member. Other paths have no member."""
-    whole = Path(os.path.expanduser(path))
-    archive = None if os.path.exists(whole) else next((up for up in whole.parents if os.path.isfile(up)), None)
-    return (
-        (archive, whole.relative_to(archive).as_posix()) if archive and zipfile.is_zipfile(archive) else (whole, None)
-    )
 
 
 class InputFile:

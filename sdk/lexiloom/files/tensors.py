@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from lexiloom.errors import InputError
 from lexiloom.files.atomic import replacing
-from lexiloom.files.streams import StrPath, reading
+from lexiloom.files.paths import StrPath
+from lexiloom.files.streams import reading
 
 Arrays = dict[str, NDArray[Any]]
 

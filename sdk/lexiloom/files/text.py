@@ -9,7 +9,8 @@ from typing import BinaryIO
 from charset_normalizer import CharsetMatch, from_bytes
 
 from lexiloom.errors import InputError, OptionError
-from lexiloom.files.streams import StrPath, open_input
+from lexiloom.files.paths import StrPath
+from lexiloom.files.streams import open_input
 
 MAX_CHARACTERS = 1 << 28
 _BLOCK_BYTES = 1 << 20

@@ -14,7 +14,7 @@ from lexiloom.corpus.files import RowReader, list_files
 from lexiloom.errors import EmptyTextError, OutputError
 from lexiloom.files.atomic import check_writable, open_output
 from lexiloom.files.numbers import format_rows
-from lexiloom.files.streams import StrPath, content_suffix
+from lexiloom.files.paths import StrPath, content_suffix
 from lexiloom.progress import Progress, ProgressCallback, advance, watch
 from lexiloom.report import Report
 from lexiloom.texts.embedder import Embedder

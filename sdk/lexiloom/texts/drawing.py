@@ -11,7 +11,7 @@ import numpy as np
 
 from lexiloom.errors import OutputError
 from lexiloom.files.atomic import check_writable, open_output
-from lexiloom.files.streams import StrPath
+from lexiloom.files.paths import StrPath
 from lexiloom.texts.embedder import Embedder
 from lexiloom.texts.projection import Method, Point, word_map
 

@@ -8,8 +8,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from lexiloom.errors import InputError, OptionError, PluginError, SpecError
-from lexiloom.files.hub import is_hub_id
-from lexiloom.files.streams import StrPath
+from lexiloom.files.paths import StrPath, is_hub_id
 from lexiloom.plugins.options import Options
 from lexiloom.plugins.registry import Registry, blaming, registry
 from lexiloom.plugins.specs import EmbedderSpec

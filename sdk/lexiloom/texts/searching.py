@@ -13,7 +13,7 @@ from lexiloom.arrays import Floats
 from lexiloom.corpus.files import read_rows
 from lexiloom.errors import EmptyTextError, InputError
 from lexiloom.files.cache import cache_folder, keep_newest, read_checked, write_checked
-from lexiloom.files.streams import StrPath
+from lexiloom.files.paths import StrPath
 from lexiloom.progress import ProgressCallback, watch
 from lexiloom.report import Report
 from lexiloom.texts.bulk import Tally

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from lexiloom.files.streams import StrPath
+from lexiloom.files.paths import StrPath
 from lexiloom.progress import Progress, advance
 from lexiloom.tokens.chunks import text_chunks
 from lexiloom.tokens.tokenizer import Tokenizer, tokenizer

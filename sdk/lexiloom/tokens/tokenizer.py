@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from lexiloom.errors import InputError, OptionError, OutputError, PluginError
 from lexiloom.files.atomic import replacing
-from lexiloom.files.streams import StrPath
+from lexiloom.files.paths import StrPath
 from lexiloom.plugins.registry import Registry, registry
 from lexiloom.plugins.specs import TokenizerSpec
 from lexiloom.progress import ProgressCallback, watch

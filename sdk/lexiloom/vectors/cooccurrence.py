@@ -10,7 +10,7 @@ import numpy as np
 
 from lexiloom.arrays import Floats, Ints, Longs
 from lexiloom.errors import InputError
-from lexiloom.files.streams import StrPath
+from lexiloom.files.paths import StrPath
 from lexiloom.progress import ProgressCallback, watch
 from lexiloom.vectors.model import Ranking, check_k
 from lexiloom.vectors.neighbours import best_rows

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from lexiloom.arrays import Floats, Ints, Longs
 from lexiloom.errors import InputError, OptionError, check_choice
-from lexiloom.files.streams import StrPath
+from lexiloom.files.paths import StrPath
 from lexiloom.plugins.abilities import find
 from lexiloom.progress import ProgressCallback, watch
 from lexiloom.report import Report

@@ -9,7 +9,8 @@ import msgspec
 import numpy as np
 
 from lexiloom.errors import InputError, OptionError
-from lexiloom.files.streams import StrPath, content_suffix, is_compressed_name, open_input
+from lexiloom.files.paths import StrPath, content_suffix, is_compressed_name
+from lexiloom.files.streams import open_input
 from lexiloom.files.tensors import Arrays
 from lexiloom.loom import Loom, starts_as_safetensors
 from lexiloom.plugins.registry import registry

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from lexiloom.arrays import Bools, Floats, Ints, Longs
 from lexiloom.errors import InputError, PluginError, UnknownWordError
-from lexiloom.files.streams import StrPath
+from lexiloom.files.paths import StrPath
 from lexiloom.loom import Training
 from lexiloom.plugins.abilities import find
 from lexiloom.plugins.registry import blaming, registry
