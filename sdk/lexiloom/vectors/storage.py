@@ -1,6 +1,7 @@
 """Saving and loading models: `.loom` files here, and other formats through their plugins."""
 
 import threading
+from collections.abc import Callable
 from numbers import Integral
 from pathlib import Path
 from typing import cast
@@ -13,7 +14,7 @@ from lexiloom.files.paths import StrPath, content_suffix, is_compressed_name
 from lexiloom.files.streams import open_input
 from lexiloom.files.tensors import Arrays
 from lexiloom.loom import Loom, starts_as_safetensors
-from lexiloom.plugins.registry import registry
+from lexiloom.plugins.registry import Registry, registry
 from lexiloom.plugins.specs import FormatSpec
 from lexiloom.progress import ProgressCallback, watch
 from lexiloom.texts.opening import open_checkpoint
@@ -58,16 +59,26 @@ def load(
     return model if pipeline is None else model.with_tokenizer(pipeline)
 
 
+def check_format(path: StrPath, format: str | None = None, *, plugins: Registry | None = None) -> None:
+    """Raise now, before any work, if no model can be saved under this name in this format."""
+    plugins = plugins or registry()
+    format = format or _format_for(path, plugins)
+    if format != "loom":
+        _writer(format, plugins)
+    elif is_compressed_name(path):
+        raise OptionError(
+            f"A .loom file cannot be compressed as {path}. End the name in .loom, or in a suffix such as .vec.gz."
+        )
+
+
 def save(model: Model, path: StrPath, format: str | None) -> None:
-    format = format or _format_for(model, path)
+    plugins = registry()
+    format = format or _format_for(path, plugins, model.training.embedder if model.training else None)
+    check_format(path, format, plugins=plugins)
     if format == "loom":
-        if is_compressed_name(path):
-            raise OptionError(f"A .loom file is mapped into memory, so it cannot be compressed as {path}.")
         to_loom(model).write(path)
-    elif write := registry().format(format).write:
-        write(model, Path(path))
     else:
-        raise OptionError(f"The format {format} can be read but not written.")
+        _writer(format, plugins)(model, Path(path))
 
 
 def to_loom(model: Model) -> Loom:
@@ -100,12 +111,19 @@ def from_loom(loom: Loom, limit: int | None = None) -> Model:
     return model
 
 
-def _format_for(model: Model, path: StrPath) -> str:
+def _format_for(path: StrPath, plugins: Registry, embedder: str | None = None) -> str:
     """The format that the file's name stands for. Of several, the embedder's own, or else the plainest."""
-    named = [name for name, spec in registry().specs(FormatSpec).items() if content_suffix(path) in spec.suffixes]
-    if model.training and model.training.embedder in named:
-        return model.training.embedder
-    return next((name for name in named if name not in registry().trainers()), named[0] if named else "loom")
+    named = [name for name, spec in plugins.specs(FormatSpec).items() if content_suffix(path) in spec.suffixes]
+    named = [name for name in named if plugins.format(name).write] or named
+    if embedder is not None and embedder in named:
+        return embedder
+    return next((name for name in named if name not in plugins.trainers()), named[0] if named else "loom")
+
+
+def _writer(format: str, plugins: Registry) -> Callable[[Model, Path], object]:
+    if write := plugins.format(format).write:
+        return write
+    raise OptionError(f"The format {format} can be read but not written. Save the model as .loom.")
 
 
 def _read_loom(file: VectorFile) -> Model:
