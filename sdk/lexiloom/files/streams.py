@@ -14,9 +14,7 @@ from typing import IO, Any, BinaryIO
 from lexiloom.errors import InputError
 from lexiloom.files.paths import STDIN, StrPath, display_name, split_archive
 
-StrPath = str | os.PathLike[str]
 
-STDIN = "-"
 _MOST_GROWTH, _ANY_GROWTH_BYTES = 200, 1 << 26
 _ZIP_START = b"PK\3\4"
 _CLUTTER = re.compile(r"(^|/)(\.|__MACOSX/|readme|licen[cs]e)", re.IGNORECASE)
