@@ -5,7 +5,7 @@ from typing import Any
 from langchain_core.embeddings import Embeddings
 
 from lexiloom.files.paths import StrPath
-from lexiloom.texts.embedder import Embedder
+from lexiloom.texts.embedder import Embedder, for_role
 from lexiloom.texts.opening import embedder as open_embedder
 
 
@@ -17,8 +17,9 @@ class LexiloomEmbeddings(Embeddings):  # type: ignore[misc]
         self._options = options
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
-        vectors: list[list[float]] = self.embedder.embed(texts, **self._options).tolist()
+        vectors: list[list[float]] = for_role(self.embedder, "document").embed(texts, **self._options).tolist()
         return vectors
 
     def embed_query(self, text: str) -> list[float]:
-        return self.embed_documents([text])[0]
+        vector: list[float] = for_role(self.embedder, "query").embed([text], **self._options)[0].tolist()
+        return vector

@@ -66,6 +66,10 @@ class TextEmbedder(ABC):
         """The same embedder with another way to pool tokens."""
         raise OptionError(f"{self!r} has no choice of pooling.")
 
+    def for_role(self, role: Literal["query", "document"]) -> Self:
+        """The embedder for one side of a search. Override this if the sides differ, as they do with prompts."""
+        return self
+
     def embed(
         self,
         texts: Iterable[str],
@@ -115,6 +119,11 @@ class TextEmbedder(ABC):
 
     def __repr__(self) -> str:
         return f"<Embedder: {self.spec or type(self).__name__}, {self.dim} dimensions>"
+
+
+def for_role(embedder: Embedder, role: Literal["query", "document"]) -> Embedder:
+    """What embeds one side of a search. An embedder that has no `for_role` serves both sides itself."""
+    return embedder.for_role(role) if hasattr(embedder, "for_role") else embedder
 
 
 def digest(*parts: object) -> str:

@@ -17,7 +17,7 @@ from lexiloom.files.paths import StrPath
 from lexiloom.progress import ProgressCallback, watch
 from lexiloom.report import Report
 from lexiloom.texts.bulk import Tally
-from lexiloom.texts.embedder import Embedder
+from lexiloom.texts.embedder import Embedder, for_role
 from lexiloom.tokens.chunks import one_text, text_list
 from lexiloom.vectors.model import check_k
 from lexiloom.vectors.neighbours import Neighbours
@@ -43,7 +43,8 @@ class TextIndex:
     def __init__(self, embedder: Embedder, texts: Iterable[str], *, store: bool = False, **options: Any) -> None:
         self.texts = text_list(texts)
         self.reused = False
-        self._embedder = embedder
+        self._embedder = for_role(embedder, "document")
+        self._query_embedder = for_role(embedder, "query")
         self._options = options
         vectors = self._stored() if store else self._embed()
         self._rows = np.flatnonzero(vectors.any(axis=1))  # A text with no known token is near nothing.
@@ -60,7 +61,7 @@ class TextIndex:
     def search(self, query: str, k: int = 10, *, report: Callable[[Report], object] | None = None) -> list[Hit]:
         """The `k` texts nearest to the query by cosine. `report` hears of query tokens that have no vector."""
         check_k(k)
-        vector = _embed_query(self._embedder, query, report, self._options)
+        vector = _embed_query(self._query_embedder, query, report, self._options)
         found, scores = next(self._neighbours.nearest(vector, k, [()]))
         return [
             Hit(row, self.texts[row], score)
@@ -107,7 +108,8 @@ def search(
     check_k(k)
     heard: list[Report] = []
     with watch(progress, cancel):
-        _embed_query(embedder, query, heard.append, options)  # A hopeless query should not wait for the whole file.
+        # A hopeless query should not wait for the whole file.
+        _embed_query(for_role(embedder, "query"), query, heard.append, options)
         index = TextIndex(embedder, read_rows(source, column=column, encoding=encoding), store=store, **options)
         hits = index.search(query, k)
     if report is not None:
