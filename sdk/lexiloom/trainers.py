@@ -10,7 +10,7 @@ from lexiloom.errors import OptionError
 from lexiloom.files.atomic import check_writable, replacing_folder
 from lexiloom.files.paths import StrPath
 from lexiloom.plugins.registry import Registry, registry
-from lexiloom.plugins.specs import Trainer
+from lexiloom.plugins.specs import TokenizerSpec, Trainer
 from lexiloom.progress import ProgressCallback, watch
 
 if TYPE_CHECKING:
@@ -49,10 +49,12 @@ def train(
     trainer's own. Narrow the result for a type checker with `lx.require(result, lx.Model)`.
 
     `start_from` trains a copy of a model further. `resume` goes on from the last checkpoint of the same call. With
-    `output`, the result is also saved, and a path that cannot take it is refused before training. `keep_corpus`
-    keeps the tokens in the cache for later runs. `client` is a `distributed.Client` to do the work.
+    `output`, the result is also saved, and a path that cannot take it is refused before training. If the save fails
+    all the same, the error says where the result was kept. `keep_corpus` keeps the tokens in the cache for later runs.
+    `client` is a `distributed.Client` to do the work.
     """
-    trainer = (plugins or registry()).trainer(name)
+    plugins = plugins or registry()
+    trainer = plugins.trainer(name)
     trainer.options.parse(options, name)
     if resume and not trainer.resumes:
         raise OptionError(f"{name} writes no checkpoints, so it cannot resume.")
@@ -66,9 +68,17 @@ def train(
     elif output is not None:
         check_writable(output)
 
-    from lexiloom.corpus.source import Source
     from lexiloom.texts.opening import embedder
+    from lexiloom.training.output import CheckedSource, check_tokenizer_name, foreign_format, save_or_rescue
     from lexiloom.vectors.model import Model
+    from lexiloom.vectors.storage import check_format
+
+    output_format = None
+    if output is not None and isinstance(plugins.trainers()[name], TokenizerSpec):
+        check_tokenizer_name(output, is_pipeline=tokenizer is not None)
+    elif output is not None and not trainer.folder:
+        output_format = foreign_format(output, name, plugins)
+        check_format(output, output_format.name if output_format else None, plugins=plugins)
 
     with watch(progress, cancel):
         start = None if start_from is None else embedder(start_from)
@@ -78,14 +88,14 @@ def train(
         if earlier is not None:
             options = _inherit(name, trainer, earlier, options)
             tokenizer = earlier._own_tokenizer if tokenizer is None else tokenizer
-        source = Source(corpus, tokenizer, column, encoding, plugins, keep_corpus=keep_corpus, client=client)
-        source.start_embedder = start
+        source = CheckedSource(corpus, tokenizer, column, encoding, plugins, keep_corpus=keep_corpus, client=client)
+        source.start_embedder, source.output_format = start, output_format
         if output is not None and not trainer.folder:
             check_writable(output, inputs=source.files)
         source.start_from, source.resume, source.checkpoint, source.output = earlier, resume, checkpoint, output
         result: Any = trainer.train(source, trainer.options.parse(options, name))
         if output is not None:
-            result.save(output)
+            save_or_rescue(result, output, trainer.folder)
     for tidy in source.when_finished:
         with suppress(OSError):
             tidy()

@@ -21,17 +21,33 @@ from lexiloom_tui.cli.output import notice, print_json, write
 from lexiloom_tui.display import model_facts, visible
 from lexiloom_tui.inputs import column_choice, corpus_paths
 
-_OTHER_FORMATS = {".json", ".model", ".txt", ".vec", ".bin", ".tsv", ".gz", ".xz", ".bz2"}
-
 
 def commands() -> typer.Typer:
     group = typer.Typer(help="Train vectors or a tokenizer on a corpus.", no_args_is_help=True, rich_markup_mode=None)
     for name, spec in lx.registry().trainers().items():
         trainer = lx.registry().trainer(name)
-        unused = ["resume", "checkpoint"] * (not trainer.resumes) + ["start_from"] * (trainer.continues is None)
-        unused += ["cluster"] * (not trainer.clusters) + ["keep_corpus"] * (trainer.folder or spec.kind == "tokenizer")
+        is_offered = {
+            "resume": trainer.resumes,
+            "checkpoint": trainer.resumes,
+            "start_from": trainer.continues is not None,
+            "cluster": trainer.clusters,
+            "keep_corpus": not trainer.folder and spec.kind != "tokenizer",
+        }
+        unused = [flag for flag, offered in is_offered.items() if not offered]
         group.command(name, help=spec.summary)(with_flags(_command(spec), trainer.options, name, without=unused))
     return group
+
+
+def _check_holds_all(output: str) -> None:
+    """The command keeps no other copy of the model, and other formats leave out the tokenizer."""
+    foreign = {suffix for format in lx.registry().specs(lx.FormatSpec).values() for suffix in format.suffixes}
+    # The last suffix alone may be a compression's, as in .vec.gz.
+    suffixes = Path(output.lower()).suffixes[-2:]
+    if foreign.intersection(suffixes) and suffixes[-1] != ".loom":
+        raise lx.OutputError(
+            f"Only a .loom file holds all of the result. Name the output {Path(output).name.partition('.')[0]}.loom;"
+            " `lexiloom convert` then writes other formats."
+        )
 
 
 def _command(spec: lx.Spec) -> Command:
@@ -59,15 +75,8 @@ def _command(spec: lx.Spec) -> Command:
         json: AsJson = False,
         **options: Any,
     ) -> None:
-        lone_stage = isinstance(spec, lx.TokenizerSpec) and tokenizer is None
-        if (
-            not lone_stage
-            and not lx.registry().trainer(spec.name).folder
-            and Path(output).suffix.lower() in _OTHER_FORMATS
-        ):
-            raise lx.OutputError(
-                f"Only a .loom file holds all of the result. Name the output {Path(output).stem}.loom."
-            )
+        if isinstance(spec, lx.EmbedderSpec) and not lx.registry().trainer(spec.name).folder:
+            _check_holds_all(output)
         started = time.monotonic()
         with lx.connect(cluster) as client:
             result = lx.train(
