@@ -2,6 +2,7 @@ import json
 
 import jieba
 import numpy as np
+import pandas
 import pytest
 from gensim.models import KeyedVectors
 from scipy.stats import spearmanr
@@ -110,6 +111,13 @@ def test_segmentation(tmp_path):
         "cat dog 9\ncat red 1.5\nred 北京 2\n",
         "\ufeffWord 1,Word 2,Human (mean)\r\ncat,dog,9\r\ncat,red,1.5\r\nred,北京,2\r\n,,\r\n",
         '"cat";"dog";"9"\n"cat";"red";"1,5"\n"red";"北京";"2"\n',
+        "word1,word2,score,Remarks\ncat,dog,9,close\ncat,red,1.5,far\nred,北京,2,far\n",
+        "word1,word2,score,Remarks\ncat,dog,9,\ncat,red,1.5,not at all\nred,北京,2,\n",
+        "cat,dog,9,close\ncat,red,1.5,far\nred,北京,2,far\n",
+        "cat;dog;9,0\ncat;red;1,5\nred;北京;2,0\n",
+        ",a,b,c\n0,cat,dog,9\n1,cat,red,1.5\n2,red,北京,2\n",
+        "word1\tword2\tPOS\tSimLex999\tSD\ncat\tdog\tN\t9\t1\ncat\tred\tN\t1.5\t7\nred\t北京\tA\t2\t3\n",
+        '[{"a": "cat", "b": "dog", "c": 9}, {"a": "cat", "b": "red", "c": 1.5}, {"a": "red", "b": "北京", "c": 2}]',
         "# A comment\n\nCAT\tdog\t9\t\ncat\tred\t1.5\t\nred\t北京\t2\t\n",
     ],
 )
@@ -126,7 +134,7 @@ def test_a_set_reads_however_it_was_saved(content, topic_model, tmp_path):
     [
         (": s\na b c d\na b c\n", "line 3"),
         ("a\tb\t1\n" * 5 + "a\tb\tlow\n", "line 6"),
-        ("".join(f"{n},a film,{n % 2}\n" for n in range(9)), "holds numbers"),
+        ("".join(f"{n},a film,{n % 2}\n" for n in range(9)), "`column` and the `label`"),
         ("old\tnew\t1.58\t2.72\t0.41\n" * 5, "just two words"),
         ("Paris,B-city\nis,O\n", "line 1: expected a token, a tab"),
         ("", "empty"),
@@ -153,3 +161,31 @@ def test_the_command_shows_models_side_by_side_with_coverage(topic_loom, tmp_pat
     (tmp_path / "gold").write_text("北京 欢迎 你", encoding="utf-8")
     scores = json.loads(run_cli("eval", "jieba", "gold", "-m", "char", "--json", cwd=tmp_path).stdout)
     assert [(score["model"], score["score"]) for score in scores] == [("jieba", 1), ("char", 0.25)]
+
+
+def test_a_set_with_further_columns(topic_model, tmp_path):
+    rows = [(number, word, str(topic), "x") for topic, words in enumerate(TOPICS) for number, word in enumerate(words)]
+    pandas.DataFrame(rows, columns=["id", "text", "label", "source"]).to_excel(tmp_path / "a.xlsx", index=False)
+    pandas.DataFrame(rows, columns=["id", "词", "主题", "source"]).to_parquet(tmp_path / "a.parquet")
+    for score in (
+        lx.evaluate(topic_model, tmp_path / "a.xlsx"),
+        lx.evaluate(topic_model, tmp_path / "a.parquet", column="词", label="主题"),
+    ):
+        assert (score.task, score.total, list(score.sections), score.score) == ("classification", 15, list("012"), 1)
+
+
+def test_pairs_with_a_word_for_a_label_are_not_taken_for_analogies(topic_model):
+    with pytest.raises(lx.InputError):
+        lx.evaluate(topic_model, shared("eval/pairs/rte_dev.tsv"))
+
+
+def test_pooling_applies_to_word_pairs(tiny_bert, topic_model, tmp_path):
+    (tmp_path / "set").write_text("cat dog 9\ncat red 1.5\nred blue 7\ngoat blue 2\n")
+
+    def pearson(embedder, **options):
+        return lx.evaluate(embedder, tmp_path / "set", **options).details["pearson"]
+
+    bert = lx.embedder(tiny_bert)
+    assert pearson(bert, pooling="cls") == pearson(lx.embedder(tiny_bert, pooling="cls")) != pearson(bert)
+    with pytest.raises(lx.OptionError, match="pooling"):
+        pearson(topic_model, pooling="cls")

@@ -12,7 +12,8 @@ from .cluster.connection import connect as connect
 from .cluster.shards import map_shards as map_shards
 from .corpus.corpus import LINE_END as LINE_END
 from .corpus.corpus import Corpus as Corpus
-from .corpus.files import read_rows as read_rows
+from .corpus.options import ReadOptions as ReadOptions
+from .corpus.rows import read_rows as read_rows
 from .corpus.source import Source as Source
 from .errors import Cancelled as Cancelled
 from .errors import ClusterError as ClusterError
@@ -85,6 +86,7 @@ from .texts.opening import embedder as embedder
 from .texts.projection import Point as Point
 from .texts.projection import project as project
 from .texts.projection import word_map as word_map
+from .texts.searching import FileHit as FileHit
 from .texts.searching import Hit as Hit
 from .texts.searching import TextIndex as TextIndex
 from .texts.searching import search as search

@@ -2,7 +2,6 @@
 
 import csv
 import logging
-import os
 import threading
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +10,7 @@ from pathlib import Path
 
 from lexiloom.errors import InputError, OutputError, choices_hint
 from lexiloom.files.cache import cache_folder
-from lexiloom.files.paths import StrPath
+from lexiloom.files.paths import StrPath, is_local
 from lexiloom.progress import Progress, ProgressCallback, advance, watch
 
 
@@ -68,7 +67,7 @@ def download(
 
 def file_or_download(name: StrPath) -> Path:
     """A path as it is or, if there is no such file and `download` knows the name, that download."""
-    return download(name) if isinstance(name, str) and name in downloads() and not os.path.exists(name) else Path(name)
+    return download(name) if isinstance(name, str) and name in downloads() and not is_local(name) else Path(name)
 
 
 def _not_ours(record: logging.LogRecord) -> bool:

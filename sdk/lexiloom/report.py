@@ -22,6 +22,8 @@ class Report(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The texts that were embedded from a file."""
     skipped_rows: int = 0
     """Rows of a table whose cell was empty."""
+    replaced_characters: int = 0
+    """Bytes that could not be decoded, and NULs, which became U+FFFD under `errors="replace"`."""
     unknown_tokens: dict[str, int] = {}
     """Tokens that have no vector, with how often each occurred."""
     empty_rows: tuple[int, ...] = ()
@@ -30,13 +32,15 @@ class Report(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def lines(self) -> list[str]:
         """The report as sentences."""
-        lines = [f"Read {count:,} file{'s' * (count != 1)} as {name}." for name, count in self.encodings.items()]
+        lines = [f"Read {_counted(count, 'file')} as {name}." for name, count in self.encodings.items()]
         if self.rare_words:
             lines.append(f"Left out {self.rare_words:,} words under min_count ({self.rare_tokens:,} tokens).")
         if self.repeated_words:
             lines.append(f"Left out {self.repeated_words:,} repeated words; the first of each is kept.")
         if self.skipped_rows:
-            lines.append(f"Skipped {self.skipped_rows:,} empty rows.")
+            lines.append(f"Skipped {_counted(self.skipped_rows, 'empty row')}.")
+        if self.replaced_characters:
+            lines.append(f"Replaced {_counted(self.replaced_characters, 'damaged character')} with U+FFFD.")
         if self.unknown_tokens:
             unknown = Counter(self.unknown_tokens)
             commonest = ", ".join(repr(token) for token, _ in unknown.most_common(5))
@@ -44,3 +48,17 @@ class Report(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         if self.empty_rows:
             lines.append(f"{len(self.empty_rows):,} texts have no known token and were given zeros.")
         return [*lines, *self.notes]
+
+    def with_reading(self, other: "Report") -> "Report":
+        """This report, plus what another says of the files that were read."""
+        return msgspec.structs.replace(
+            self,
+            encodings=dict(Counter(self.encodings) + Counter(other.encodings)),
+            skipped_rows=self.skipped_rows + other.skipped_rows,
+            replaced_characters=self.replaced_characters + other.replaced_characters,
+            notes=tuple(dict.fromkeys([*self.notes, *other.notes])),
+        )
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

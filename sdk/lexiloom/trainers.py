@@ -6,6 +6,7 @@ import threading
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from lexiloom.corpus.options import ReadOptions
 from lexiloom.errors import OptionError
 from lexiloom.files.atomic import check_writable, replacing_folder
 from lexiloom.files.paths import StrPath
@@ -45,7 +46,7 @@ def train(
     """Train the embedder or tokenizer called `name`, and return a `Model`, another embedder or a `Tokenizer`.
 
     `corpus` is a path (a file, a compressed file, a folder, or `-` for standard input), or an iterable of `Path`s,
-    of texts or of token lists. `column` reads one column of CSV, JSON Lines or Parquet files. `options` are the
+    of texts or of token lists. `column` reads one column of a table. `options` are the other `ReadOptions`, and the
     trainer's own. Narrow the result for a type checker with `lx.require(result, lx.Model)`.
 
     `start_from` trains a copy of a model further. `resume` goes on from the last checkpoint of the same call. With
@@ -54,6 +55,7 @@ def train(
     `client` is a `distributed.Client` to do the work.
     """
     plugins = plugins or registry()
+    reading = ReadOptions.take(options, "train", column=column, encoding=encoding)
     trainer = plugins.trainer(name)
     trainer.options.parse(options, name)
     if resume and not trainer.resumes:
@@ -88,7 +90,9 @@ def train(
         if earlier is not None:
             options = _inherit(name, trainer, earlier, options)
             tokenizer = earlier._own_tokenizer if tokenizer is None else tokenizer
-        source = CheckedSource(corpus, tokenizer, column, encoding, plugins, keep_corpus=keep_corpus, client=client)
+        source = CheckedSource(
+            corpus, tokenizer, plugins=plugins, keep_corpus=keep_corpus, client=client, **reading.changed()
+        )
         source.start_embedder, source.output_format = start, output_format
         if output is not None and not trainer.folder:
             check_writable(output, inputs=source.files)

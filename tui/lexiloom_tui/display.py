@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 
 from rich.text import Text
@@ -24,6 +25,12 @@ def plain(text: str, style: str = "") -> Text:
 def token_label(token: str) -> str:
     """A token as it is shown in a table, where a blank one needs a sign."""
     return visible(token) if token.strip() else visible(token).replace(" ", "␣").replace("\u3000", "␣")
+
+
+def hit_place(hit: lx.FileHit, source: str) -> str | int:
+    """A line's number, after its file's name if a folder or an archive was searched."""
+    inside = hit.file.removeprefix(os.path.normpath(os.path.expanduser(source)))
+    return f"{inside[1:]}:{hit.line}" if inside != hit.file and inside else hit.line
 
 
 def score_bar(score: float, width: int = 20) -> str:

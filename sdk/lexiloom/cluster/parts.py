@@ -1,12 +1,9 @@
 """Embedding each shard into a Parquet file of its own."""
 
-from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
-
-import msgspec
 
 from lexiloom.cluster.connection import Client, Cluster, shard_paths
 from lexiloom.errors import EmptyTextError, InputError, OutputError
@@ -24,7 +21,7 @@ def embed_parts(
     folder = Path(output).expanduser()
     if folder.suffix.lower() in (".npy", ".jsonl") or (folder / FOLDER_MARK).exists():
         raise OutputError(f"On a cluster, the output is a new folder of Parquet parts, and cannot be {output}.")
-    paths, tally, encodings = shard_paths(files), Tally(), Counter[str]()
+    paths, tally, read = shard_paths(files), Tally(), Report()
     with replacing_folder(output) as scratch:
         cluster = Cluster(client)
         shipped, embed = cluster.ship(embedder), partial(_embed, **options)
@@ -32,8 +29,8 @@ def embed_parts(
         futures = (cluster.submit(embed, shipped, path, part) for path, part in zip(paths, parts, strict=True))
         for report in cluster.results("Embedding", futures, len(paths)):
             tally.add(report, report.rows)
-            encodings.update(report.encodings)
-    return msgspec.structs.replace(tally.report(), encodings=dict(encodings))
+            read = read.with_reading(report)
+    return tally.report().with_reading(read)
 
 
 def _embed(embedder: Embedder, path: Path, part: Path, **options: Any) -> Report:

@@ -1,7 +1,6 @@
 """A corpus whose ids stay on the workers, a shard to a task. Only word counts come back."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
@@ -15,7 +14,8 @@ from lexiloom.cluster.connection import Client, Cluster, Future, shard_paths
 from lexiloom.corpus.building import choose_vocabulary, number_batch, renumber, words_digest
 from lexiloom.corpus.corpus import Corpus
 from lexiloom.corpus.counts import WordCounts, positions_of
-from lexiloom.corpus.files import list_files, read_rows
+from lexiloom.corpus.options import ReadOptions
+from lexiloom.corpus.rows import list_files, read_rows
 from lexiloom.corpus.source import Source
 from lexiloom.files.paths import StrPath
 from lexiloom.report import Report
@@ -57,21 +57,20 @@ def tokenize_shards(
     client: Client,
     files: Sequence[Path],
     tokenizer: Tokenizer,
-    reading: dict[str, Any],
+    reading: ReadOptions,
     min_count: int,
     earlier: Model | None,
 ) -> Corpus:
     paths, cluster = shard_paths(files), Cluster(client)
     pipeline = cluster.ship(tokenizer)
-    numbered = [cluster.submit(partial(_tokenize, **reading), path, pipeline) for path in paths]
-    counts, encodings, skipped = WordCounts(), Counter[str](), 0
+    numbered = [cluster.submit(_tokenize, path, pipeline, reading) for path in paths]
+    counts, report = WordCounts(), Report()
     for table in cluster.results("Reading", (cluster.submit(_table, shard) for shard in numbered), len(paths)):
         if counts.is_full:
             counts.next_segment()
         counts.add(table.words, table.counts)
-        encodings.update(table.report.encodings)
-        skipped += table.report.skipped_rows
-    vocabulary = choose_vocabulary(counts, min_count, earlier, Report(encodings=dict(encodings), skipped_rows=skipped))
+        report = report.with_reading(table.report)
+    vocabulary = choose_vocabulary(counts, min_count, earlier, report)
 
     position = cluster.ship(dict(zip(vocabulary.words, range(len(vocabulary.words)), strict=True)))
     futures = [cluster.submit(_final_ids, shard, position) for shard in numbered]
@@ -88,10 +87,12 @@ def map_shards(
     *,
     column: str | int | None = None,
     encoding: str | None = None,
+    **options: Any,
 ) -> Iterator[Any]:
     """`function` of the rows of each file of a folder, run on the workers and given in the files' order."""
+    reading = ReadOptions.parse({"column": column, "encoding": encoding, **options}, "map_shards")
     paths, cluster = shard_paths(list_files(path)), Cluster(client)
-    shipped, apply = cluster.ship(function), partial(_apply, column=column, encoding=encoding)
+    shipped, apply = cluster.ship(function), partial(_apply, **reading.changed())
     return cluster.results("Reading", (cluster.submit(apply, shipped, file) for file in paths), len(paths))
 
 
@@ -99,8 +100,8 @@ def _apply(function: Callable[[Iterator[str]], Any], path: Path, **reading: Any)
     return function(read_rows(path, **reading))
 
 
-def _tokenize(path: Path, tokenizer: Tokenizer, **reading: Any) -> tuple[_Table, Ints]:
-    source, counts = Source(path, tokenizer, **reading), WordCounts()
+def _tokenize(path: Path, tokenizer: Tokenizer, reading: ReadOptions) -> tuple[_Table, Ints]:
+    source, counts = Source(path, tokenizer, **reading.changed()), WordCounts()
     numbers = [number_batch(counts, batch) for batch in source.batches(threads=1)]
     return _Table(*counts.current(), source.report()), np.concatenate([np.zeros(0, np.int32), *numbers])
 

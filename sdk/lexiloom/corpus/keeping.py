@@ -1,9 +1,7 @@
 """Tokenized corpora in the cache. The key covers the files' contents and the whole pipeline, so none is ever stale."""
 
 import hashlib
-import inspect
 from collections.abc import Sequence
-from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
@@ -18,6 +16,7 @@ from lexiloom.files.cache import cache_folder, keep_newest, read_checked, write_
 from lexiloom.files.paths import split_archive
 from lexiloom.files.scratch import ScratchArray
 from lexiloom.files.streams import reading
+from lexiloom.plugins.fingerprint import code_fingerprint
 from lexiloom.progress import Progress, advance
 from lexiloom.report import Report
 from lexiloom.texts.embedder import digest
@@ -40,9 +39,10 @@ class KeptCorpus:
         contents = []
         for name, file in zip(files, self._files, strict=True):
             with reading(str(file)), file.open("rb") as opened:
-                contents.append((name.name, hashlib.file_digest(opened, "sha256").hexdigest()))
+                contents.append((file.name, split_archive(name)[1], hashlib.file_digest(opened, "sha256").hexdigest()))
             advance(Progress("Checking files", len(contents), len(files), "files"))
-        key = digest(contents, list(map(_identity, tokenizer.stages)), settings, version("lexiloom"))
+        code = code_fingerprint(self, *(stage.worker for stage in tokenizer.stages))
+        key = digest(contents, list(map(_identity, tokenizer.stages)), settings, code)
         self._table, self._ids = (cache_folder() / "corpora" / f"{key}.{kind}" for kind in ("safetensors", "ids"))
 
     def read(self) -> Corpus | None:
@@ -90,12 +90,6 @@ class KeptCorpus:
 
 
 def _identity(stage: Stage) -> object:
-    """With its plugin's source, since an author edits that without a new version."""
     if not stage.package:
         raise OptionError(f"{stage.name} is not from an installed package, so a change to it could go unnoticed.")
-    sources = []
-    with suppress(TypeError, OSError):
-        module = Path(inspect.getfile(type(stage.worker)))
-        files = module.parent.rglob("*.py") if (module.parent / "__init__.py").exists() else [module]
-        sources = [hashlib.sha256(file.read_bytes()).hexdigest() for file in sorted(files)]
-    return stage.name, stage.options, stage.resources, version(stage.package), sources
+    return stage.name, stage.options, stage.resources, version(stage.package)

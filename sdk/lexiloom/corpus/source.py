@@ -11,7 +11,8 @@ import regex
 from lexiloom.cluster.connection import Client
 from lexiloom.corpus.building import Recording, choose_vocabulary
 from lexiloom.corpus.corpus import Corpus
-from lexiloom.corpus.files import RowReader, list_files
+from lexiloom.corpus.options import ReadOptions
+from lexiloom.corpus.rows import RowReader, list_files
 from lexiloom.errors import InputError, OptionError
 from lexiloom.files.paths import StrPath
 from lexiloom.plugins.registry import Registry, registry
@@ -60,14 +61,16 @@ class Source:
         *,
         keep_corpus: bool = False,
         client: Client = None,
+        **reading: Any,
     ) -> None:
         if keep_corpus and client is not None:
             raise OptionError("keep_corpus is for one machine; on a cluster, the tokens stay with the workers.")
-        self._keep, self._client, self._reading = keep_corpus, client, {"column": column, "encoding": encoding}
+        self._keep, self._client = keep_corpus, client
+        self._reading = ReadOptions.parse({"column": column, "encoding": encoding, **reading}, "Source")
         self._plugins = plugins or registry()
         self.tokenizer = None if tokenizer is None else make_tokenizer(tokenizer, plugins=plugins)
         self.when_finished: list[Callable[[], object]] = []
-        self._reader = RowReader(column, encoding)
+        self._reader = RowReader(self._reading)
         self._items = _items(corpus)
         self._total_bytes: int | None = None
         self._characters = 0
@@ -89,7 +92,7 @@ class Source:
         if self._keep:
             from lexiloom.corpus.keeping import KeptCorpus
 
-            settings = self._reading, min_count, self.start_from and self.start_from.fingerprint()
+            settings = self._reading.to_dict(), min_count, self.start_from and self.start_from.fingerprint()
             kept = KeptCorpus(self.files, self.tokenizer or make_tokenizer(), settings)
             if (corpus := kept.read()) is not None:
                 return corpus
@@ -136,7 +139,7 @@ class Source:
         return Tokenizer([*(self.tokenizer.stages if self.tokenizer else ()), stage])
 
     def report(self) -> Report:
-        return Report(encodings=dict(self._reader.encodings), skipped_rows=self._reader.empty_cells)
+        return self._reader.report()
 
     def _chunks(self) -> Iterator[_Chunk]:
         """Text in pieces of bounded size, in which a newline ends each line; or token lists in groups."""
@@ -156,7 +159,7 @@ class Source:
             if not isinstance(item, str):
                 for file in list_files(item):
                     yield from self._reader.blocks(file)
-            elif self._reader.column is not None:
+            elif self._reading.column is not None:
                 raise OptionError("`column` chooses a column of a file, but the corpus is a list of texts.")
             else:
                 for start in range(0, len(item), CHUNK_CHARACTERS):

@@ -1,11 +1,11 @@
 """`lx.evaluate`."""
 
-import os
 import threading
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, get_args
 
+from lexiloom.corpus.options import ReadOptions
 from lexiloom.errors import InputError, OptionError, check_choice
 from lexiloom.evaluation.probes import classification, entities
 from lexiloom.evaluation.score import Score
@@ -13,12 +13,11 @@ from lexiloom.evaluation.segmentation import segmentation
 from lexiloom.evaluation.sets import Task, TestSet
 from lexiloom.evaluation.similarity import analogies, sentence_similarity, word_similarity
 from lexiloom.files.paths import StrPath
-from lexiloom.files.text import read_text
 from lexiloom.named_files import file_or_download
 from lexiloom.plugins.abilities import require
 from lexiloom.progress import ProgressCallback, watch
 from lexiloom.texts.context import over_words
-from lexiloom.texts.embedder import Embedder
+from lexiloom.texts.embedder import Embedder, TextEmbedder
 from lexiloom.tokens.tokenizer import Tokenizer
 from lexiloom.vectors.model import Model
 
@@ -30,6 +29,9 @@ def evaluate(
     task: Task | None = None,
     train: StrPath | None = None,
     restrict: int = 300_000,
+    column: str | int | None = None,
+    pair: str | int | None = None,
+    label: str | int | None = None,
     encoding: str | None = None,
     progress: ProgressCallback | None = None,
     cancel: threading.Event | None = None,
@@ -37,25 +39,34 @@ def evaluate(
 ) -> Score:
     """Score a model, or a tokenizer's segmentation, on a file or on a name that `download` knows.
 
-    The `task` is told from the file unless it is given. `train` is what a probe learns from. Analogies and word
-    pairs use only the model's first `restrict` words. `options` go to the embedder's `embed`.
+    The `task` is detected from the file unless it is given. `train` is what a probe learns from. Analogies and word
+    pairs use only the model's first `restrict` words. In a table with further columns, `column`, `pair` and `label`
+    name those of the text, the second text, and the label or rating. `options` are `ReadOptions`, or go to the
+    embedder's `embed`.
     """
     if task is not None:
         check_choice("task", task, get_args(Task))
     if not isinstance(restrict, Integral) or restrict < 1:
         raise OptionError(f"restrict must be a whole number, at least 1, not {restrict!r}.")
 
+    reading = ReadOptions.take(options, "evaluate", column=column, encoding=encoding)
+
     def read(name: StrPath) -> TestSet:
-        return TestSet(os.fspath(name), read_text(file_or_download(name), encoding).split("\n"))
+        return TestSet(file_or_download(name), reading, pair, label)
 
     with watch(progress, cancel):
         test, training = read(test_set), None if train is None else read(train)
         if task == "segmentation" or isinstance(subject, Tokenizer):
             if task not in (None, "segmentation"):
                 raise OptionError(f"A tokenizer can be scored only on segmentation, not on {task}.")
+            if options:
+                raise OptionError(f"evaluate has no option {min(options)!r} for a tokenizer.")
             return segmentation(require(getattr(subject, "tokenizer", subject), Tokenizer), test)
         embedder = require(subject, Embedder)
-        match task or test.task():
+        task = task or test.task()
+        if task in ("analogy", "similarity", "ner"):
+            embedder = _for_words(embedder, options)
+        match task:
             case "analogy":
                 questions = test.questions()
                 if not isinstance(embedder, Model):
@@ -73,3 +84,11 @@ def evaluate(
     if not score.total:
         raise InputError(f"{test.name} has no items for the task {score.task}.")
     return replace(score, notes=(*score.notes, *test.notes, *(training.notes if training else ())))
+
+
+def _for_words(embedder: Embedder, options: dict[str, Any]) -> Embedder:
+    """The embedder with its `pooling` applied. Word vectors have nothing to pool, but a mistake is still refused."""
+    embedder.embed([], **options)
+    if isinstance(embedder, TextEmbedder) and options.get("pooling") is not None:
+        return embedder.pooled_by(options["pooling"])
+    return embedder

@@ -1,26 +1,40 @@
-"""Reading test sets, and telling their task from their content."""
+"""Reading test sets, and detecting their task from their content."""
 
 import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from functools import cached_property
 from itertools import dropwhile
 from statistics import median
 from typing import Literal, NamedTuple
 
+from lexiloom.corpus.options import ReadOptions
 from lexiloom.errors import InputError
-from lexiloom.files.tables import csv_rows
+from lexiloom.files.paths import StrPath
+from lexiloom.files.streams import open_input
+from lexiloom.files.tables.delimited import delimited_table
+from lexiloom.files.tables.header import extent, find_header
+from lexiloom.files.tables.opening import TextOrTable
+from lexiloom.files.tables.table import Column, Row, Table, position_in, shown_headings
+from lexiloom.files.text import join_blocks
+from lexiloom.report import Report
 
 Task = Literal["analogy", "similarity", "sts", "classification", "ner", "segmentation"]
-Row = tuple[int, list[str]]
-"""A line's number and its cells."""
 
 _TAG = re.compile(r"O|[BIESUL]-\S+")
 _COMMENT = re.compile(r"#+( |[^\t,]*$)")
 _LOOK_AT = 200
 _MOST_HEADINGS = 4
+# The headings by which a column is known in a table that has more columns than its task needs.
+_FIRST = re.compile(r"(word|sentence|sent|text|term|w|s|词语?|句子)[ _]?[1a一]", re.IGNORECASE)
+_SECOND = re.compile(r"(word|sentence|sent|text|term|w|s|词语?|句子)[ _]?[2b二]", re.IGNORECASE)
+_RATING = re.compile(
+    r"score|rating|sim(ilarity)?([ _]score)?|simlex999|human.*|mean|label|分数|评分|相似度", re.IGNORECASE
+)
+_TEXT = re.compile(r"text|sentence|review|content|文本|评论|内容", re.IGNORECASE)
+_LABEL = re.compile(r"label|category|class|标签|类别", re.IGNORECASE)
 
 
 class Question(NamedTuple):
@@ -34,13 +48,35 @@ class Pair(NamedTuple):
     rating: float
 
 
-@dataclass
-class TestSet:
-    """A set's text. Each method reads it as one task, and refuses a line that does not fit."""
+class _Line(NamedTuple):
+    number: int
+    cells: list[str]
 
-    name: str
-    lines: list[str]
-    notes: list[str] = field(default_factory=list)
+
+class TestSet:
+    """A set's file. Each method reads it as one task, and refuses a line that does not fit.
+
+    In a table with further columns, the text is in `reading.column`, and `pair` and `label` name the others.
+    """
+
+    def __init__(
+        self, path: StrPath, reading: ReadOptions, pair: Column | None = None, label: Column | None = None
+    ) -> None:
+        self._reading = reading
+        self._chosen = [reading.column, pair, label]
+        self.notes: list[str] = []
+        with open_input(path) as opened:
+            file = TextOrTable(opened, reading.encoding, reading.errors)
+            self.name = file.name
+            if file.format in ("text", "delimited") and reading.sheet is None:
+                self.lines = join_blocks(file.blocks, file.name).split("\n")
+            else:
+                table = file.table(sheet=reading.sheet)
+                self._rows = _trimmed(_as_text(table))
+                self.notes += table.notes
+                texts = {number: "\t".join(cells) for number, cells in self._rows}
+                self.lines = [texts.get(number, "") for number in range(1, max(texts, default=0) + 1)]
+        self.notes += Report(replaced_characters=file.text.replaced).lines()
 
     def task(self) -> Task:
         head = [line for _, line in self._numbered()[:_LOOK_AT]]
@@ -49,18 +85,24 @@ class TestSet:
         # Tags in any column and with any delimiter count, so that `tagged` can say what is wrong with the layout.
         if _mostly([any(map(_TAG.fullmatch, re.split(r'[\s,;"]+', line))) for line in head]):
             return "ner"
-        rows = [cells for _, cells in self._table()[:_LOOK_AT]]
-        if _mostly([len(cells) >= 3 and _number(cells[-1]) is not None for cells in rows]):
-            # Chinese has no spaces to count words by, and there a word has at most about twelve bytes.
-            sizes = [max(len(cells[1].split()), len(cells[1].encode()) / 12) for cells in rows if len(cells) >= 3]
-            return "sts" if median(sizes) >= 2 else "similarity"
-        if head[0].startswith(":") or _mostly([len(cells) == 4 for cells in rows]):
+        if head[0].startswith(":"):
             return "analogy"
-        if _mostly([len(cells) == 2 for cells in rows]):
+        rows = self._rows[:_LOOK_AT]
+        if self._chosen[1] is None and self._named([_TEXT, None, _LABEL]) and not self._named([_FIRST, _SECOND, None]):
+            return "classification"
+        texts = self._columns(_is_text)
+        if len(texts) >= 2 and self._columns(_is_number):
+            # Chinese has no spaces to count words by, and there a word has at most about twelve bytes.
+            seconds = [_cell(line, self._pair_columns()[1]) for line in rows]
+            return "sts" if median(max(len(it.split()), len(it.encode()) / 12) for it in seconds) >= 2 else "similarity"
+        if len(texts) == 4 and _mostly([len(cells) == 4 and len(" ".join(cells).split()) == 4 for _, cells in rows]):
+            return "analogy"
+        if _mostly([len(cells) == 2 for _, cells in rows]):
             return "classification"
         raise InputError(
             f"Cannot tell what {self.name} tests. Expected lines of four words (analogy), two words or sentences and a"
-            " rating, a text and a label, or a token and a BIO tag. A file of segmented text takes a tokenizer."
+            " rating, a text and a label, or a token and a BIO tag. In a table with further columns, name the text's"
+            " `column` and the `label`. A file of segmented text takes a tokenizer."
         )
 
     def questions(self) -> list[Question]:
@@ -76,29 +118,30 @@ class TestSet:
         return questions
 
     def pairs(self) -> list[Pair]:
-        rows = self._data(lambda cells: _number(cells[-1]) is not None)
-        # A column of row numbers may come first. With any other column more, the rating could be any of several.
-        start = _mostly([len(cells) == 4 and cells[0].isdecimal() for _, cells in rows])
+        first, second, rated = self._pair_columns()
+        rows = self._data(lambda line: _is_number(_cell(line, rated)))
         pairs = []
-        for number, cells in rows:
-            if len(cells) != start + 3 or (rating := _number(cells[-1])) is None:
-                raise self._error(number, "expected just two words or sentences, and then a rating")
-            pairs.append(Pair(cells[-3], cells[-2], rating))
-        if any(_mostly([_number(str(pair[side])) is not None for pair in pairs]) for side in (0, 1)):
-            raise self._error(rows[0][0], "a column holds numbers where words should be; keep only the needed columns")
+        for line in rows:
+            if (rating := _number(_cell(line, rated))) is None or len(line.cells) > self._width:
+                raise self._error(line.number, "expected two words or sentences, and a rating")
+            pairs.append(Pair(_cell(line, first), _cell(line, second), rating))
         return pairs
 
     def labelled(self) -> tuple[list[str], list[str]]:
-        """The texts and their labels. The labels are the column with fewer distinct values."""
-        columns = [Counter(cells[side] for _, cells in self._table() if len(cells) == 2) for side in (0, 1)]
-        side = len(columns[1]) <= len(columns[0])
-        rows = self._data(lambda cells: len(cells) == 2 and columns[side][cells[side]] > 1)
-        for number, cells in rows:
-            if len(cells) != 2 or not cells[side]:
-                raise self._error(number, "expected just a text and a label")
-            if columns[side][cells[side]] == 1:
-                self.notes.append(f"{self.name}, line {number:,}: no other row has the label {cells[side][:40]!r}.")
-        return [cells[not side] for _, cells in rows], [cells[side] for _, cells in rows]
+        """The texts and their labels. Of two columns without known headings, the labels have fewer distinct values."""
+        if named := self._named([_TEXT, None, _LABEL]):
+            (text, label), width = named, self._width
+        else:
+            distinct = [len({cells[side] for _, cells in self._rows if len(cells) == 2}) for side in (0, 1)]
+            (text, label), width = (0, 1) if distinct[1] <= distinct[0] else (1, 0), 2
+        counts = Counter(_cell(line, label) for line in self._rows)
+        rows = self._data(lambda line: bool(_cell(line, label)) and counts[_cell(line, label)] > 1)
+        for line in rows:
+            if len(line.cells) > width or not (name := _cell(line, label)):
+                raise self._error(line.number, "expected a text and a label; `column` and `label` choose among more")
+            if counts[name] == 1:
+                self.notes.append(f"{self.name}, line {line.number:,}: no other row has the label {name[:40]!r}.")
+        return [_cell(line, text) for line in rows], [_cell(line, label) for line in rows]
 
     def tagged(self) -> list[list[tuple[str, str]]]:
         """Sentences of tokens with their tags. A blank line ends a sentence."""
@@ -118,34 +161,113 @@ class TestSet:
         filled = [(number, line) for number, line in enumerate(self.lines, 1) if line.strip(" \t,;")]
         return list(dropwhile(lambda numbered: _COMMENT.match(numbered[1]), filled))
 
-    def _table(self) -> list[Row]:
-        numbered = self._numbered()
-        head = [line for _, line in numbered[:_LOOK_AT]]
-        # Tabs and semicolons come before commas, which also stand in sentences and in decimal numbers.
-        delimiter = next((mark for mark in "\t;|," if _mostly([mark in line for line in head])), None)
-        all_quoted = _mostly([line.startswith('"') and line.rstrip().endswith('"') for line in head])
-        if delimiter is None or (delimiter == "\t" and not all_quoted):  # Such files do not escape their quotes.
-            rows = [(number, line.split(delimiter)) for number, line in numbered]
-        else:
-            rows = list(csv_rows(self.name, self.lines[numbered[0][0] - 1 :], delimiter, numbered[0][0]))
-        rows = [(number, [cell.strip() for cell in cells]) for number, cells in rows if any(map(str.strip, cells))]
-        width = max((at + 1 for _, cells in rows for at, cell in enumerate(cells) if cell), default=0)
-        return [(number, cells[:width]) for number, cells in rows]
+    @cached_property
+    def _rows(self) -> list[_Line]:
+        comments = next((number - 1 for number, _ in self._numbered()), 0)
+        lines = [*[""] * comments, *self.lines[comments:]]
+        table = delimited_table(
+            self.name, iter(lines), None, self._reading.separator_character, self._reading.rest_of_line
+        )
+        rows = _trimmed(_as_text(table))
+        if len(table.columns) < 2:  # Lists of word pairs often have only spaces between their cells.
+            return [_Line(number, line.split()) for number, line in self._numbered()]
+        return rows
 
-    def _data(self, is_data: Callable[[list[str]], bool]) -> list[Row]:
+    @cached_property
+    def _width(self) -> int:
+        """That of the header, or of most rows."""
+        widths = [len(cells) for _, cells in self._rows[:_LOOK_AT]]
+        return max([max(widths, key=widths.count, default=0), *widths[:1]])
+
+    def _columns(self, fits: Callable[[str], bool]) -> list[int]:
+        head = self._rows[:_LOOK_AT]
+        body = head[1:] if len(head) == 2 else head  # Beside a single row, a header would count for half.
+        return [at for at in range(self._width) if _mostly([fits(_cell(line, at)) for line in body])]
+
+    def _named(self, patterns: list[re.Pattern[str] | None]) -> list[int] | None:
+        """The columns of the text, the pair and the label, if each that has a pattern was chosen or has its heading."""
+        found = [
+            self._column(chosen, pattern) for chosen, pattern in zip(self._chosen, patterns, strict=True) if pattern
+        ]
+        return None if None in found else [at for at in found if at is not None]
+
+    def _column(self, chosen: Column | None, pattern: re.Pattern[str]) -> int | None:
+        head = self._rows[: _MOST_HEADINGS + 1]
+        if chosen is not None:
+            header = find_header([Row(number, number, cells) for number, cells in head], str(chosen), self.name)
+            return position_in(self._headings if header is None else head[header].cells, chosen, self.name)
+        matching = [at for at, heading in enumerate(self._headings) if pattern.fullmatch(heading)]
+        return matching[0] if len(matching) == 1 else None
+
+    @cached_property
+    def _headings(self) -> list[str]:
+        return next((cells for _, cells in self._rows if extent(cells) == self._width), [])
+
+    def _pair_columns(self) -> tuple[int, int, int]:
+        texts = self._named([_FIRST, _SECOND, None]) or self._columns(_is_text)
+        if len(texts) < 2:
+            raise InputError(f"{self.name}: a column holds numbers where two words or sentences should be.")
+        if (rating := self._column(self._chosen[2], _RATING)) is None:
+            # A column of numbers before the texts counts the rows, unless there is no other.
+            numbers = self._columns(_is_number)
+            ratings = [at for at in numbers if at > texts[1]] or numbers
+            if len(ratings) != 1:
+                raise self._unclear("Name the column of ratings with `label`")
+            rating = ratings[0]
+        before = [at for at in texts if at < rating] or texts  # Remarks may follow the rating.
+        if len(before) != 2:
+            raise self._unclear("Name the two texts' columns with `column` and `pair`")
+        return before[0], before[1], rating
+
+    def _unclear(self, advice: str) -> InputError:
+        return InputError(
+            f"{self.name} does not have just two words or sentences and a rating. {advice}, by heading or by position"
+            f" from 0. Its first row is: {', '.join(map(repr, shown_headings(self._headings)))}."
+        )
+
+    def _data(self, is_data: Callable[[_Line], bool]) -> list[_Line]:
         """The table without its titles and headings. They are noted, since a first row with a fault looks the same."""
-        rows = self._table()
-        first = next((at for at, (_, cells) in enumerate(rows[: _MOST_HEADINGS + 1]) if is_data(cells)), 0)
-        for number, _ in rows[:first]:
-            self.notes.append(f"{self.name}, line {number:,} was taken as a heading: {self.lines[number - 1][:60]!r}")
-        return rows[first:]
+        first = next((at for at, line in enumerate(self._rows[: _MOST_HEADINGS + 1]) if is_data(line)), 0)
+        for number, _ in self._rows[:first]:
+            if number:
+                shown = self.lines[number - 1][:60]
+                self.notes.append(f"{self.name}, line {number:,} was taken as a heading: {shown!r}")
+        return self._rows[first:]
 
     def _error(self, number: int, problem: str) -> InputError:
         return InputError(f"{self.name}, line {number:,}: {problem}: {self.lines[number - 1][:80]!r}")
 
 
+def _as_text(table: Table) -> Iterable[_Line]:
+    """The keys of JSON and Parquet come first, as a header on line 0."""
+    for index, row in enumerate(table.rows):
+        keys = table.columns if isinstance(row.cells, dict) else range(len(row.cells))
+        if index == 0 and isinstance(row.cells, dict):
+            yield _Line(0, table.columns)
+        yield _Line(row.line, [table.text(row, key).strip() for key in keys])
+
+
+def _trimmed(lines: Iterable[_Line]) -> list[_Line]:
+    """Without the empty rows, and the empty columns on the right, that a spreadsheet leaves."""
+    filled = [line for line in lines if any(line.cells)]
+    width = max((extent(cells) for _, cells in filled), default=0)
+    return [_Line(number, cells[:width]) for number, cells in filled]
+
+
+def _cell(line: _Line, at: int) -> str:
+    return line.cells[at] if at < len(line.cells) else ""
+
+
 def _mostly(facts: list[bool]) -> bool:
     return sum(facts) > 0.6 * len(facts)
+
+
+def _is_text(cell: str) -> bool:
+    return bool(cell) and not _is_number(cell)
+
+
+def _is_number(cell: str) -> bool:
+    return _number(cell) is not None
 
 
 def _number(cell: str) -> float | None:

@@ -1,161 +1,167 @@
-"""Bytes to text, in blocks, in the encodings that Chinese and English files come in."""
+"""A file's bytes as text, through Python's own text stream."""
 
 import codecs
 import io
-import math
-from collections.abc import Callable, Iterator
-from typing import BinaryIO
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal
 
-from charset_normalizer import CharsetMatch, from_bytes
-
-from lexiloom.errors import InputError, OptionError
+from lexiloom.errors import InputError
+from lexiloom.files.encodings import WIDE_MARKS, check_encoding, detect_encoding
 from lexiloom.files.paths import StrPath
-from lexiloom.files.streams import open_input
+from lexiloom.files.streams import InputFile, open_input
+
+Errors = Literal["strict", "replace"]
 
 MAX_CHARACTERS = 1 << 28
 _BLOCK_BYTES = 1 << 20
-_SAMPLE_BYTES = 1 << 16
-_UNICODE = ["utf_8", "utf_16", "utf_32"]
-_CHINESE = ["gb18030", "big5hkscs"]
-# Nearly any bytes decode as cp1252, damaged UTF-8 included, so it is never chosen. It stands as a rival, which
-# keeps a Western file from being read as Chinese.
-_RIVAL = "cp1252"
-_EQUALLY_GOOD = 0.01  # Readings whose "chaos", charset_normalizer's measure of mess, is this close are a tie.
-_TOO_MESSY = 0.5
+# What cannot be decoded becomes NUL at first, so that it is counted apart from a U+FFFD that the file really has.
+_TO_NUL = "lexiloom.nul"
+codecs.register_error(_TO_NUL, lambda error: ("\0", error.end))  # type: ignore[attr-defined]
 
 
 class TextReader:
-    """A file's text, with `\\n` line ends and no byte-order mark. `encoding` is known once the text has been read."""
+    """A file's text, with `\\n` line ends and no byte-order mark.
 
-    def __init__(
-        self, stream: BinaryIO, name: str, encoding: str | None = None, check: Callable[[int], object] = bool
-    ) -> None:
-        """`check` is told how many bytes have been read."""
-        self._check = check
-        self.name = name
+    Once it has been read, `encoding` is known, and so is how many characters were `replaced`. `errors` is None where
+    the user has no such option.
+    """
+
+    def __init__(self, file: InputFile, encoding: str | None = None, errors: Errors | None = None) -> None:
+        self.name = file.name
         self.encoding = encoding and check_encoding(encoding)
-        self._stream = stream
-        self._detects = encoding is None
-        self._line = 1
-        self._offset = 0
+        self.replaced = 0
+        self._errors = errors
+        self._allows_nul = encoding is not None
+        self._bytes = _ByteSource(file)
 
     def blocks(self) -> Iterator[str]:
-        newlines = io.IncrementalNewlineDecoder(None, translate=True)
-        decoder = None
-        while True:
-            data = self._stream.read(_BLOCK_BYTES)
-            # All the candidates read ASCII alike, so the choice waits for the first block that is not.
-            if self.encoding is None and not data.isascii():
-                data += self._stream.read(_SAMPLE_BYTES)
-                self.encoding = self._choose_encoding(data)
-            if decoder is None and self.encoding:
-                decoder = codecs.getincrementaldecoder(self.encoding)()
-            try:
-                text = decoder.decode(data, final=not data) if decoder else data.decode("ascii")
-            except UnicodeError as error:
-                raise self._undecodable(data, error, f"is not valid {self.encoding}") from None
-            text = newlines.decode(text.removeprefix("\ufeff") if self._offset == 0 else text, final=not data)
-            if self._detects and "\0" in text:
-                raise self._binary(data)
-            self._line += text.count("\n")
-            self._offset += len(data)
-            self._check(self._offset)
-            yield text
-            if not data:
-                break
-        self.encoding = self.encoding or "utf-8"
+        """The text in pieces of bounded size."""
+        if self.encoding is None:  # Every candidate reads ASCII alike, so the choice waits for something else.
+            self._bytes.ascii_only = True
+            yield from self._decode("ascii")
+            self._bytes.ascii_only = False
+            self.encoding = self._detect()
+        yield from self._decode(self.encoding)
 
-    def lines(self) -> Iterator[str]:
-        """The lines, without their ends."""
-        unfinished: list[str] = []
-        for block in self.blocks():
-            *finished, rest = block.split("\n")
-            if finished:
-                finished[0] = "".join([*unfinished, finished[0]])
-                unfinished.clear()
-                yield from finished
-            unfinished.append(rest)
-            if sum(map(len, unfinished)) > MAX_CHARACTERS:
-                raise InputError(f"{self.name}, line {self._line:,}: a row may have {MAX_CHARACTERS:,} characters.")
-        if last := "".join(unfinished):
-            yield last
+    def _detect(self) -> str:
+        sample = self._bytes.look_ahead()
+        if b"\0" in sample and self._errors != "replace" and not sample.startswith(WIDE_MARKS):
+            raise self._binary(self._bytes.place(sample, sample.find(0), is_ahead=True))
+        encoding = detect_encoding(sample, self.name)
+        if encoding is None:
+            raise InputError(
+                f"{self.name} does not read as UTF-8, UTF-16, GBK, Big5 or cp1252. It is damaged, or has another"
+                f" encoding. Name the right one with `encoding`.{self._way_past()}"
+            )
+        return encoding
 
-    def _choose_encoding(self, data: bytes) -> str:
-        first = len(data) - len(data.lstrip(bytes(range(128))))
-        start = max(data.rfind(b"\n", 0, first) + 1, first - 64)
-        readings = _readings(data[start : start + _SAMPLE_BYTES], cut_short=len(data) > start + _SAMPLE_BYTES)
-        if unicode := [name for name in _UNICODE if name in readings]:
-            return check_encoding(unicode[0])
-        if b"\0" in data:
-            raise self._binary(data)
-        least = min((reading.chaos for reading in readings.values()), default=0)
-        best = [name for name, reading in readings.items() if reading.chaos <= min(least + _EQUALLY_GOOD, _TOO_MESSY)]
-        if len(best) > 1:
-            shown = "; ".join(f"as {name} it reads {str(readings[name])[:80].strip()!r}" for name in best)
-            raise InputError(f"{self.name} fits several encodings: {shown}. Name the right one with `encoding`.")
-        if best and best != [_RIVAL]:
-            return best[0]
+    def _decode(self, encoding: str) -> Iterator[str]:
+        source: Any = self._bytes
+        stream = io.TextIOWrapper(source, encoding, _TO_NUL if self._errors == "replace" else "strict")
+        mark = "" if self._bytes.offset else "\ufeff"
         try:
-            codecs.getincrementaldecoder("utf-8")().decode(data, final=len(data) < _BLOCK_BYTES)
-        except UnicodeDecodeError as error:
-            problem = "is not valid UTF-8, and the file does not read as UTF-16, GBK or Big5"
-            raise self._undecodable(data, error, problem) from None
-        return "utf-8"
+            while text := stream.read(_BLOCK_BYTES // 4):
+                if self._errors == "replace":
+                    self.replaced += text.count("\0")
+                    text = text.replace("\0", "\ufffd")
+                elif "\0" in text and not self._allows_nul:
+                    raise self._binary(self._bytes.first_nul)
+                yield text.removeprefix(mark)
+                mark = ""
+        except UnicodeError as error:
+            place = self._bytes.place(getattr(error, "object", b""), getattr(error, "start", 0))
+            raise InputError(
+                f"{self.name}, {place}: this byte is not valid {encoding}. Mend the file, or name its encoding with"
+                f" `encoding`, such as gb18030 or cp1252.{self._way_past()}"
+            ) from None
 
-    def _where(self, data: bytes, index: int) -> str:
-        line = self._line + data.count(b"\n", 0, max(index, 0))
-        return f"{self.name}, line {line:,}, byte {self._offset + index:,}"
-
-    def _binary(self, data: bytes) -> InputError:
+    def _binary(self, place: str) -> InputError:
         return InputError(
-            f"{self._where(data, data.find(0))}: a NUL byte, so this looks like a binary file. If it is text,"
-            " such as UTF-16 without a byte-order mark, name its encoding with `encoding` (utf-16-le)."
+            f"{self.name}, {place}: a NUL byte, so this looks like a binary file. If it is UTF-16 without a byte-order"
+            f" mark, name its `encoding` (utf-16-le).{self._way_past()}"
         )
 
-    def _undecodable(self, data: bytes, error: UnicodeError, problem: str) -> InputError:
-        # The decoder's own input starts with the bytes that it held back from the block before.
-        index = error.start - len(error.object) + len(data) if isinstance(error, UnicodeDecodeError) else 0
-        return InputError(
-            f"{self._where(data, index)}: this byte {problem}. Mend the file, or name its encoding with"
-            " `encoding` (Windows saves Western text as cp1252)."
-        )
+    def _way_past(self) -> str:
+        return ' To read on past damage, use errors="replace" (--errors replace).' if self._errors == "strict" else ""
 
 
-def _readings(sample: bytes, cut_short: bool) -> dict[str, CharsetMatch]:
-    """Every candidate that decodes the sample. One that was cut short may end up to three bytes into a character."""
-    return {
-        match.encoding: match
-        for spare in range(4 if cut_short else 1)
-        for match in from_bytes(
-            sample[: len(sample) - spare],
-            cp_isolation=[*_UNICODE, *_CHINESE, _RIVAL],
-            threshold=math.inf,  # The default rejects valid UTF-8 that is mostly symbols, such as stop-word lists.
-            preemptive_behaviour=False,
-        )
-    }
+class _ByteSource(io.BufferedIOBase):
+    """A file's bytes for a text stream, counted so that a fault can be placed."""
+
+    def __init__(self, file: InputFile) -> None:
+        self.ascii_only = False
+        """If set, the stream ends before the first block that is not ASCII."""
+        self.offset = 0
+        self.first_nul = ""
+        self._file = file
+        self._newlines = 0
+        self._ahead = b""
+
+    def read1(self, size: int = -1) -> bytes:
+        block, self._ahead = self._ahead or self._file.stream.read(_BLOCK_BYTES), b""
+        if self.ascii_only:
+            if block.endswith(b"\r") and block.isascii():  # The two halves of a CRLF must go to one text stream.
+                block += self._file.stream.readline(_BLOCK_BYTES)
+            if not block.isascii():
+                self._ahead = block
+                return b""
+        self.offset += len(block)
+        self._newlines += block.count(b"\n")
+        self._file.check_growth(self.offset)
+        if not self.first_nul and b"\0" in block:
+            self.first_nul = self.place(block, block.find(0))
+        return block
+
+    def look_ahead(self) -> bytes:
+        """The block that is not ASCII, and what follows up to a line's end, where no character is cut in two."""
+        if self._ahead and not self._ahead.startswith(WIDE_MARKS):
+            self._ahead += self._file.stream.read(_BLOCK_BYTES if self.offset else 0)
+            self._ahead += self._file.stream.readline(MAX_CHARACTERS // 4)
+        return self._ahead
+
+    def place(self, block: bytes, index: int, is_ahead: bool = False) -> str:
+        """Where a byte lies, of the block that was read last or of the one that comes next."""
+        offset, newlines = self.offset + index, self._newlines + block.count(b"\n", 0, index)
+        if not is_ahead:
+            offset, newlines = offset - len(block), newlines - block.count(b"\n")
+        return f"line {newlines + 1:,}, byte {offset:,}"
+
+    def readable(self) -> bool:
+        return True
+
+    def close(self) -> None:
+        """A text stream closes its source, and this one serves two in turn."""
 
 
-def check_encoding(name: str) -> str:
-    """The codec's standard name."""
-    try:
-        "".encode(name)
-        return codecs.lookup(name).name
-    except (LookupError, ValueError):
-        raise OptionError(f"Unknown encoding {name!r}. Common ones are utf-8, utf-16, gb18030 and big5hkscs.") from None
+def split_lines(blocks: Iterable[str], name: str) -> Iterator[str]:
+    """The lines, without their ends."""
+    unfinished: list[str] = []
+    number = 1
+    for block in blocks:
+        *finished, rest = block.split("\n")
+        if finished:
+            finished[0] = "".join([*unfinished, finished[0]])
+            unfinished.clear()
+            number += len(finished)
+            yield from finished
+        unfinished.append(rest)
+        if sum(map(len, unfinished)) > MAX_CHARACTERS:
+            raise InputError(f"{name}, line {number:,}: a row may have {MAX_CHARACTERS:,} characters.")
+    if last := "".join(unfinished):
+        yield last
 
 
-def read_text(path: StrPath, encoding: str | None = None) -> str:
+def join_blocks(blocks: Iterable[str], name: str) -> str:
+    """All of the text, for a file that cannot be streamed."""
+    taken, size = [], 0
+    for block in blocks:
+        taken.append(block)
+        if (size := size + len(block)) > MAX_CHARACTERS:
+            raise InputError(f"{name} is read whole, and so may have {MAX_CHARACTERS:,} characters.")
+    return "".join(taken)
+
+
+def read_text(path: StrPath, encoding: str | None = None, *, errors: Errors | None = None) -> str:
     """The whole text of a file, which may be compressed, with `\\n` line ends."""
     with open_input(path) as file:
-        blocks, size = [], 0
-        for block in TextReader(file.stream, file.name, encoding, file.check_growth).blocks():
-            blocks.append(block)
-            if (size := size + len(block)) > MAX_CHARACTERS:
-                raise InputError(f"{file.name} is read whole, and so may have {MAX_CHARACTERS:,} characters.")
-        return "".join(blocks)
-
-
-def decode(data: bytes, name: str) -> tuple[str, str]:
-    """Bytes that are part of the file `name` as text, and the encoding that they were found to have."""
-    reader = TextReader(io.BytesIO(data), name)
-    return "".join(reader.blocks()), reader.encoding or "utf-8"
+        return join_blocks(TextReader(file, encoding, errors).blocks(), file.name)

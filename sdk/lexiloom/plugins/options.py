@@ -45,17 +45,23 @@ class OptionField:
     many: bool
     choices: tuple[Any, ...]
     bounds: Mapping[str, float]
+    numbered: bool = False
+    """Set for `str | int | None`: a name, or a position."""
 
     @property
     def accepts(self) -> str:
         """The valid values in words, such as "a whole number, at least 1"."""
         limits = [f"{word} {at:,}" for word, at in self.bounds.items()]
         one = f"one of {', '.join(map(repr, self.choices))}" if self.choices else _TYPE_NAMES[self.type]
-        return ", ".join([one, *limits]) + ", or a list of such" * self.many
+        if self.numbered:
+            one = "a name or a position"
+        return ", ".join([one, *limits, "or a list of such"] if self.many else [one, *limits])
 
     def check(self, value: Any, annotation: Any, typed: bool) -> Any:
         """The value as its annotated type. Raises `ValueError` if it is not one, or is out of bounds."""
         plain = _plain(value)
+        if self.numbered and not typed and isinstance(plain, str) and plain.isdecimal():
+            plain = int(plain)
         if self.many and plain is not None and not isinstance(plain, list):
             plain = [plain]
         with suppress(msgspec.ValidationError):
@@ -115,7 +121,7 @@ def _plain(value: Any) -> Any:
 
 
 def _describe(field: inspect.Field) -> OptionField:
-    node, many = field.type, False
+    node, many, numbered = field.type, False, False
     extra: dict[str, Any] = {"help": "", "bounds": {}}
     while type(node) not in _SCALARS and not isinstance(node, inspect.LiteralType):
         match node:
@@ -124,6 +130,8 @@ def _describe(field: inspect.Field) -> OptionField:
                 node = node.type
             case inspect.UnionType(types=(inner, inspect.NoneType()) | (inspect.NoneType(), inner)):
                 node = inner
+            case inspect.UnionType(types=(inspect.StrType() as inner, inspect.IntType(), inspect.NoneType())):
+                node, numbered = inner, True
             case inspect.VarTupleType():
                 node, many = node.item_type, True
             case _:
@@ -131,4 +139,6 @@ def _describe(field: inspect.Field) -> OptionField:
     choices = node.values if isinstance(node, inspect.LiteralType) else ()
     scalar = type(choices[0]) if choices else _SCALARS[type(node)]
     default = None if field.default is msgspec.NODEFAULT else field.default
-    return OptionField(field.name, scalar, default, extra["help"], field.required, many, choices, extra["bounds"])
+    return OptionField(
+        field.name, scalar, default, extra["help"], field.required, many, choices, extra["bounds"], numbered
+    )

@@ -20,7 +20,8 @@ SpecType = TypeVar("SpecType", bound=Spec)
 
 # A trainer's options stand beside these in `lx.train(...)` and `lexiloom train`.
 _TRAIN_ARGUMENTS = {
-    *("corpus", "tokenizer", "column", "encoding", "start_from", "resume", "checkpoint", "output"),
+    *("corpus", "tokenizer", "start_from", "resume", "checkpoint", "output"),
+    *("column", "sheet", "separator", "rest_of_line", "encoding", "errors"),
     *("progress", "cancel", "plugins", "json", "help", "file", "keep_corpus", "client", "cluster"),
 }
 

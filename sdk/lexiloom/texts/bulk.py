@@ -10,7 +10,8 @@ import msgspec
 import numpy as np
 
 from lexiloom.arrays import Floats
-from lexiloom.corpus.files import RowReader, list_files
+from lexiloom.corpus.options import ReadOptions
+from lexiloom.corpus.rows import RowReader, list_files
 from lexiloom.errors import EmptyTextError, OutputError
 from lexiloom.files.atomic import check_writable, open_output
 from lexiloom.files.numbers import format_rows
@@ -41,25 +42,27 @@ def embed_file(
 ) -> Report:
     """Write a vector for each line of `source`, or each cell of its `column`, to .npy, .parquet or .jsonl.
 
-    `options` go to the embedder's `embed`. With a `distributed.Client`, `output` is a new folder, which gets a
-    Parquet part for each file of `source`.
+    `options` are `ReadOptions`, or go to the embedder's `embed`. With a `distributed.Client`, `output` is a new folder,
+    which gets a Parquet part for each file of `source`.
     """
+    reading = ReadOptions.take(options, "embed_file", column=column, encoding=encoding)
     if client is not None:
         from lexiloom.cluster.parts import embed_parts
 
         with watch(progress, cancel):
-            reading = {"column": column, "encoding": encoding, "on_empty": on_empty}
-            return embed_parts(client, embedder, list_files(source), output, **reading, **options)
+            return embed_parts(
+                client, embedder, list_files(source), output, on_empty=on_empty, **reading.changed(), **options
+            )
     write = _WRITERS.get(".jsonl" if content_suffix(output) == ".jsonl" else Path(output).suffix.lower())
     if write is None:
         raise OutputError(f"Cannot tell what to write to {output}. Give a name that ends in {', '.join(_WRITERS)}.")
-    reader, files = RowReader(column, encoding), list_files(source)
+    reader, files = RowReader(reading), list_files(source)
     check_writable(output, inputs=files)
     tally = Tally()
     with watch(progress, cancel), open_output(output) as file:
         rows = (row for path in files for row in reader.rows(path))
         write(file, tally.embed(embedder, rows, on_empty=on_empty, **options), embedder.dim)
-    return msgspec.structs.replace(tally.report(), encodings=dict(reader.encodings))
+    return tally.report().with_reading(msgspec.structs.replace(reader.report(), skipped_rows=0))  # None is skipped.
 
 
 class Tally:

@@ -74,15 +74,16 @@ def cooccurrence(
     client: Any = None,
     progress: ProgressCallback | None = None,
     cancel: threading.Event | None = None,
+    **reading: Any,
 ) -> Cooccurrence:
-    """Count a corpus as GloVe does, without training."""
+    """Count a corpus as GloVe does, without training. `reading` are the other `ReadOptions`."""
     from lexiloom.corpus.source import Source
     from lexiloom.training.counting import CountMatrix
     from lexiloom.training.options import VectorOptions
 
     VectorOptions.parse({"window": window, "min_count": min_count}, "cooccurrence")
     with watch(progress, cancel):
-        read = Source(corpus, tokenizer, column, encoding, client=client).tokenize(min_count)
+        read = Source(corpus, tokenizer, column, encoding, client=client, **reading).tokenize(min_count)
         offsets, cells = CountMatrix(read, window, _BUDGET_BYTES, None).whole()
     vocabulary = WordTable(read.words, read.counts[:, None], tokenizer=read.tokenizer)
     return Cooccurrence(vocabulary, offsets, cells["column"], cells["count"])

@@ -4,6 +4,7 @@ import re
 import tempfile
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,9 @@ import numpy as np
 
 from lexiloom.arrays import Bytes, Floats
 from lexiloom.errors import InputError, OutputError
+from lexiloom.files.encodings import check_encoding, detect_encoding
 from lexiloom.files.scratch import ScratchArray
 from lexiloom.files.streams import InputFile
-from lexiloom.files.text import check_encoding, decode
 from lexiloom.progress import Progress, advance
 from lexiloom.report import Report
 from lexiloom.room import check_disk, check_memory
@@ -159,11 +160,10 @@ class VectorFile:
             damaged = [word for word, text in zip(words, decoded, strict=True) if text.encode(errors="ignore") != word]
             others = sum(not word.isascii() for word in words) - len(damaged)
             if self.encoding is None and len(damaged) >= max(_WORDS_TO_DETECT, others):
-                try:
-                    self.encoding = decode(b"\n".join(damaged[:5000]), self.name)[1]
+                with suppress(InputError):
+                    self.encoding = detect_encoding(b"\n".join(damaged[:5000]), self.name)
+                if self.encoding:
                     return self.decode(words)
-                except InputError:
-                    pass
             count = sum(text.encode(errors="ignore").decode() != text for text in decoded)
             self.notes.append(f"{count:,} words are not valid {self.encoding or 'UTF-8'}; `encoding` names another.")
         return decoded

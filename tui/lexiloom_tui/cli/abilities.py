@@ -6,9 +6,16 @@ from typing import Annotated, Any
 import typer
 
 import lexiloom as lx
-from lexiloom_tui.cli.arguments import AsJson, ClusterAddress, Column, Count, Encoding, TokenizerSpec, takes_model
+from lexiloom_tui.cli.arguments import (
+    AsJson,
+    ClusterAddress,
+    Count,
+    Reading,
+    TokenizerSpec,
+    takes_model,
+    takes_reading,
+)
 from lexiloom_tui.cli.output import print_json, print_table
-from lexiloom_tui.inputs import column_choice
 
 
 @takes_model
@@ -21,6 +28,7 @@ def parts(model: "lx.Model", word: Annotated[str, typer.Argument(metavar="WORD")
         print_table(["part", "share"], [(part, f"{share:.1%}") for part, share in shares], word)
 
 
+@takes_reading
 def cooccur(
     source: Annotated[str, typer.Argument(metavar="SOURCE", help="A .loom model that kept its counts, or a corpus.")],
     words: Annotated[list[str], typer.Argument(metavar="WORD", help="One word, or two to compare.")],
@@ -31,8 +39,8 @@ def cooccur(
     window: Annotated[int | None, typer.Option(help="For a corpus. By default 10.")] = None,
     min_count: Annotated[int | None, typer.Option(help="For a corpus. By default 5.")] = None,
     tokenizer: TokenizerSpec = None,
-    column: Column = None,
-    encoding: Encoding = None,
+    *,
+    reading: Reading,
     cluster: ClusterAddress = None,
     as_json: AsJson = False,
 ) -> None:
@@ -43,8 +51,7 @@ def cooccur(
         "window": window,
         "min_count": min_count,
         "tokenizer": tokenizer,
-        "column": column_choice(column),
-        "encoding": encoding,
+        **reading,
     }
     with lx.connect(cluster) as client:
         given = {name: value for name, value in (settings | {"client": client}).items() if value is not None}

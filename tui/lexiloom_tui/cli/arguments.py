@@ -9,16 +9,10 @@ import typer
 import lexiloom as lx
 
 Command = Callable[..., None]
+Reading = dict[str, Any]
+"""The `lx.ReadOptions` that were given as flags."""
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-Column = Annotated[
-    str | None,
-    typer.Option(
-        metavar="NAME",
-        help="The column of a CSV, JSON Lines or Parquet file. For a table with no header, its position from 0.",
-    ),
-]
-Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="The text's encoding. By default it is detected.")]
 InputFile = Annotated[str | None, typer.Option("--input", "-i", metavar="FILE", help="A file or folder to read.")]
 ModelPath = Annotated[
     str, typer.Argument(metavar="MODEL", help="A vector file, a checkpoint folder, a hub id or an embedder's spec.")
@@ -39,22 +33,33 @@ TokenizerSpec = Annotated[
 ]
 
 
-def with_flags(command: Command, options: type[lx.Options], name: str, without: Collection[str] = ()) -> Command:
-    """`command(..., **options)`, with a flag for each option. It receives those that were given, already checked."""
+def with_flags(
+    command: Command, options: type[lx.Options], name: str, without: Collection[str] = (), under: str | None = None
+) -> Command:
+    """`command(..., **options)`, with a flag for each option. It receives those that were given, already checked.
+
+    If a parameter is named by `under`, they arrive together as that one.
+    """
     fields = {field.name: field for field in options.fields()}
 
     def run(**arguments: Any) -> None:
         values = {key: arguments.pop(key) for key in fields}
         given = {key: value for key, value in values.items() if value not in (None, [])}
         checked = options.parse(given, name, typed=False).to_dict()
-        command(**arguments, **{key: checked[key] for key in given})
+        chosen = {key: checked[key] for key in given}
+        command(**arguments, **({under: chosen} if under else chosen))
 
     own = [
         item
         for item in inspect.signature(command).parameters.values()
-        if item.kind is not item.VAR_KEYWORD and item.name not in without
+        if item.kind is not item.VAR_KEYWORD and item.name not in (*without, under)
     ]
     return _presented(run, command, [*own, *map(_flag, fields.values())])
+
+
+def takes_reading(command: Command) -> Command:
+    """`command(..., reading)`, with a flag for each of `lx.ReadOptions`."""
+    return with_flags(command, lx.ReadOptions, command.__name__.strip("_"), under="reading")
 
 
 def takes_model(command: Command) -> Command:
@@ -107,6 +112,8 @@ def _flag(field: lx.OptionField) -> inspect.Parameter:
     # Values stay text, so that the options class alone decides what is valid and says so in its own words.
     kind: Any = list[str] if field.many else bool if field.type is bool else str
     metavar = "|".join(map(str, field.choices)) or {int: "N", float: "X", str: "TEXT"}.get(field.type)
+    if field.numbered:
+        metavar = "NAME"
     default = "" if field.default in (None, ()) else f"  [default: {field.default}]"
     annotation = Annotated[kind | None, typer.Option(metavar=metavar, help=field.help + default, show_default=False)]
     return inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

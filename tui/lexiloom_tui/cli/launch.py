@@ -6,10 +6,17 @@ from typing import Annotated, Any, Literal
 import typer
 
 import lexiloom as lx
-from lexiloom_tui.cli.arguments import AsJson, Column, Command, Encoding, TokenizerSpec, with_flags
+from lexiloom_tui.cli.arguments import (
+    AsJson,
+    Command,
+    Reading,
+    TokenizerSpec,
+    takes_reading,
+    with_flags,
+)
 from lexiloom_tui.cli.output import notice, print_json, print_table
 from lexiloom_tui.display import example_words
-from lexiloom_tui.inputs import DEFAULT_TRAINER, column_choice, corpus_paths
+from lexiloom_tui.inputs import DEFAULT_TRAINER, corpus_paths
 from lexiloom_tui.start import has_terminal, run_app
 
 
@@ -27,7 +34,9 @@ def tui(
 
 def demo_command() -> Command:
     spec = lx.registry().trainers().get(DEFAULT_TRAINER)
-    return with_flags(_demo, spec.trainer.options if spec and spec.trainer else lx.Options, DEFAULT_TRAINER)
+    return takes_reading(
+        with_flags(_demo, spec.trainer.options if spec and spec.trainer else lx.Options, DEFAULT_TRAINER)
+    )
 
 
 def _demo(
@@ -35,8 +44,8 @@ def _demo(
         str | None, typer.Argument(metavar="[FILE]", help="By default, Python's own documentation.")
     ] = None,
     tokenizer: TokenizerSpec = None,
-    column: Column = None,
-    encoding: Encoding = None,
+    *,
+    reading: Reading,
     json: AsJson = False,
     **options: Any,
 ) -> None:
@@ -46,9 +55,7 @@ def _demo(
     title = demo.TITLE if file is None else Path(file).name
     notice(f"Training on {title}…")
     corpus = demo.paragraphs() if file is None else corpus_paths([file])
-    model = lx.train(
-        DEFAULT_TRAINER, corpus, tokenizer=tokenizer, column=column_choice(column), encoding=encoding, **options
-    )
+    model = lx.train(DEFAULT_TRAINER, corpus, tokenizer=tokenizer, **reading, **options)
     queries = [word for word in demo.QUERIES if file is None and word in model] or example_words(model, 4)
     if json:
         print_json({word: [near for near, _ in model.similar(word, 8)] for word in queries})

@@ -6,20 +6,21 @@ from typing import Annotated, Literal
 import typer
 
 import lexiloom as lx
-from lexiloom_tui.cli.arguments import AsJson, Encoding, Limit, Pooling, embed_options
+from lexiloom_tui.cli.arguments import AsJson, Limit, Pooling, Reading, embed_options, takes_reading
 from lexiloom_tui.cli.output import notice, print_json, print_table
-from lexiloom_tui.inputs import open_subject
+from lexiloom_tui.inputs import column_choice, open_subject
 
 Task = Literal["analogy", "similarity", "sts", "classification", "ner", "segmentation"]
 
 
+@takes_reading
 def evaluate(
     model: Annotated[str, typer.Argument(metavar="MODEL", help="A model or, for segmentation, a tokenizer.")],
     sets: Annotated[list[str], typer.Argument(metavar="SET", help="Files, or names that `download` knows.")],
     others: Annotated[
         list[str] | None, typer.Option("--model", "-m", metavar="MODEL", help="Another model, to show beside it.")
     ] = None,
-    task: Annotated[Task | None, typer.Option(help="By default it is told from the file.")] = None,
+    task: Annotated[Task | None, typer.Option(help="By default it is detected from the file.")] = None,
     train: Annotated[
         str | None, typer.Option(metavar="SET", help="What a probe learns from. By default it is cross-validated.")
     ] = None,
@@ -27,7 +28,10 @@ def evaluate(
     sections: Annotated[bool, typer.Option("--sections", help="Show each section too.")] = False,
     pooling: Pooling = None,
     limit: Limit = None,
-    encoding: Encoding = None,
+    pair: Annotated[str | None, typer.Option(metavar="NAME", help="The column of a pair's second text.")] = None,
+    label: Annotated[str | None, typer.Option(metavar="NAME", help="The column of the labels or ratings.")] = None,
+    *,
+    reading: Reading,
     as_json: AsJson = False,
 ) -> None:
     """Score models on test sets, with the share of each set covered."""
@@ -35,7 +39,15 @@ def evaluate(
     results = []
     for name in names:
         subject = open_subject(name, limit)
-        settings = {"task": task, "train": train, "restrict": restrict, "encoding": encoding, **embed_options(pooling)}
+        settings = {
+            "task": task,
+            "train": train,
+            "restrict": restrict,
+            "pair": column_choice(pair),
+            "label": column_choice(label),
+            **reading,
+            **embed_options(pooling),
+        }
         results.append([lx.evaluate(subject, test_set, **settings) for test_set in sets])
     for note in dict.fromkeys(note for scores in results for score in scores for note in score.notes):
         notice(note)

@@ -8,17 +8,16 @@ import lexiloom as lx
 from lexiloom_tui.cli.arguments import (
     AsJson,
     ClusterAddress,
-    Column,
     Count,
-    Encoding,
     Output,
     Pooling,
+    Reading,
     embed_options,
     takes_model,
+    takes_reading,
 )
 from lexiloom_tui.cli.output import notice, print_json, print_table, write
-from lexiloom_tui.display import visible
-from lexiloom_tui.inputs import column_choice
+from lexiloom_tui.display import hit_place, visible
 
 Source = Annotated[
     str, typer.Option("--input", "-i", metavar="FILE", help="A file, a folder, or - for standard input.")
@@ -26,12 +25,13 @@ Source = Annotated[
 
 
 @takes_model
+@takes_reading
 def embed(
     model: "lx.Embedder",
     source: Source,
     output: Output,
-    column: Column = None,
-    encoding: Encoding = None,
+    *,
+    reading: Reading,
     pooling: Pooling = None,
     on_empty: Annotated[
         Literal["error", "zeros"], typer.Option(help="For a row with no known token: stop, or write zeros and say so.")
@@ -45,8 +45,7 @@ def embed(
             model,
             source,
             output,
-            column=column_choice(column),
-            encoding=encoding,
+            **reading,
             on_empty=on_empty,
             client=client,
             **embed_options(pooling),
@@ -69,13 +68,14 @@ def embed(
 
 
 @takes_model
+@takes_reading
 def search(
     model: "lx.Embedder",
     query: Annotated[str, typer.Argument(metavar="QUERY")],
     source: Source,
     k: Count = 10,
-    column: Column = None,
-    encoding: Encoding = None,
+    *,
+    reading: Reading,
     pooling: Pooling = None,
     store: Annotated[bool, typer.Option(help="Keep the rows' vectors in the cache for the next search.")] = True,
     as_json: AsJson = False,
@@ -91,16 +91,17 @@ def search(
         query,
         source,
         k,
-        column=column_choice(column),
-        encoding=encoding,
+        **reading,
         store=store,
         report=tell,
         **embed_options(pooling),
     )
     if as_json:
-        print_json([{"line": hit.row + 1, "text": hit.text, "score": hit.score} for hit in hits])
+        print_json([{"file": hit.file, "line": hit.line, "text": hit.text, "score": hit.score} for hit in hits])
     else:
-        print_table(["line", "cosine", "text"], [(hit.row + 1, f"{hit.score:.3f}", hit.text) for hit in hits])
+        print_table(
+            ["line", "cosine", "text"], [(hit_place(hit, source), f"{hit.score:.3f}", hit.text) for hit in hits]
+        )
 
 
 @takes_model

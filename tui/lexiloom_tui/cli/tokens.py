@@ -1,7 +1,7 @@
 """The commands about tokens: `tokenize`, `count`, `compare` and `merges`."""
 
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import asdict
 from functools import partial
@@ -11,22 +11,30 @@ from typing import Annotated, Any
 import typer
 
 import lexiloom as lx
-from lexiloom_tui.cli.arguments import AsJson, ClusterAddress, Column, Encoding, InputFile, TokenizerSpec
-from lexiloom_tui.cli.output import print_json, print_table, to_json, write
+from lexiloom_tui.cli.arguments import (
+    AsJson,
+    ClusterAddress,
+    InputFile,
+    Reading,
+    TokenizerSpec,
+    takes_reading,
+)
+from lexiloom_tui.cli.output import notice, print_json, print_table, to_json, write
 from lexiloom_tui.display import token_label, visible
-from lexiloom_tui.inputs import column_choice, corpus_paths
+from lexiloom_tui.inputs import corpus_paths
 
 Spec = Annotated[str, typer.Argument(metavar="SPEC", help='A pipeline such as "jieba | no_punct", or a saved one.')]
 
 
+@takes_reading
 def tokenize(
     spec: Spec,
     text: Annotated[str | None, typer.Argument(metavar="TEXT", help="By default, standard input.")] = None,
     file: InputFile = None,
     ids: Annotated[bool, typer.Option("--ids", help="Show ids. For a file, in place of the tokens.")] = False,
     offsets: Annotated[bool, typer.Option("--offsets", help="For a file, add @START:END to each token.")] = False,
-    column: Column = None,
-    encoding: Encoding = None,
+    *,
+    reading: Reading,
     cluster: ClusterAddress = None,
     as_json: AsJson = False,
 ) -> None:
@@ -34,7 +42,7 @@ def tokenize(
 
     TEXT gives a table with offsets. A file gives one line for each of its lines, with spaces between the tokens.
     """
-    rows = _texts(text, file, column, encoding)
+    rows = _texts(text, file, reading)
     tokenizer = lx.tokenizer(spec)
     vocab = tokenizer.vocab if ids else None
     if text is not None:
@@ -43,7 +51,7 @@ def tokenize(
             print_json(records)
             return
         table = [[token_label(record["text"]), *list(record.values())[1:]] for record in records]
-        headings = ["token", "start", "end", *["id"] * ids]
+        headings = ["token", "start", "end", "id"] if ids else ["token", "start", "end"]
         sources = [text[record["start"] : record["end"]] for record in records]
         if sys.stdout.isatty() and sources != [record["text"] for record in records]:
             headings, table = [*headings, "from"], [[*row, source] for row, source in zip(table, sources, strict=True)]
@@ -59,31 +67,26 @@ def tokenize(
     with lx.watch(lambda event: None) if sys.stdout.isatty() else nullcontext(), lx.connect(cluster) as client:
         parts: Iterable[str] = cut(rows)
         if client is not None:
-            reading: dict[str, Any] = {"column": column_choice(column), "encoding": encoding}
             parts = chain.from_iterable(lx.map_shards(partial(_listed, cut), file or "-", client, **reading))
-        opening = "[" * as_json
-        for part in parts:
-            write(opening + part)
-            opening = ",\n" * as_json
-        if as_json:
-            write("[]\n" if opening == "[" else "]\n")
+        for part in _json_array(parts) if as_json else parts:
+            write(part)
 
 
+@takes_reading
 def count(
     corpus: Annotated[list[str], typer.Argument(metavar="CORPUS", help="Files, folders, or - for standard input.")],
     tokenizer: TokenizerSpec = None,
     min_count: Annotated[int, typer.Option(min=1, help="Leave out words seen fewer times than this.")] = 1,
     k: Annotated[int | None, typer.Option("-k", min=1, help="Show only so many.")] = None,
-    column: Column = None,
-    encoding: Encoding = None,
+    *,
+    reading: Reading,
     cluster: ClusterAddress = None,
     as_json: AsJson = False,
 ) -> None:
     """Count a corpus's words, commonest first."""
     with lx.connect(cluster) as client:
-        read = lx.Source(corpus_paths(corpus), tokenizer, column_choice(column), encoding, client=client).tokenize(
-            min_count
-        )
+        read = lx.Source(corpus_paths(corpus), tokenizer, client=client, **reading).tokenize(min_count)
+    _tell(read.report)
     rows = list(zip(read.words[:k], read.counts[:k].tolist(), strict=True))
     if as_json:
         print_json(dict(rows))
@@ -91,16 +94,17 @@ def count(
         print_table(["word", "count"], rows)
 
 
+@takes_reading
 def compare(
     specs: Annotated[list[str], typer.Argument(metavar="SPEC", help="Pipelines, or saved tokenizers.")],
     text: Annotated[str | None, typer.Option("--text", "-t", metavar="TEXT", help="The text itself.")] = None,
     file: InputFile = None,
-    column: Column = None,
-    encoding: Encoding = None,
+    *,
+    reading: Reading,
     as_json: AsJson = False,
 ) -> None:
     """Compare tokenizers on one text or file."""
-    results = lx.compare_tokenizers(specs, _texts(text, file, column, encoding))
+    results = lx.compare_tokenizers(specs, _texts(text, file, reading))
     if as_json:
         print_json([asdict(result) for result in results])
         return
@@ -133,12 +137,26 @@ def merges(
         print_table(["step", "pair" if word is None else "symbols"], enumerate(map(" ".join, steps), word is None))
 
 
-def _texts(text: str | None, file: str | None, column: str | None, encoding: str | None) -> Iterable[str]:
+def _texts(text: str | None, file: str | None, reading: Reading) -> Iterable[str]:
     if text is not None and file is not None:
         raise lx.OptionError("Give either a text or -i FILE, not both.")
     if text is None and file is None and sys.stdin.isatty():
         raise lx.OptionError("Give a text or -i FILE, or pipe text in.")
-    return [text] if text is not None else lx.read_rows(file or "-", column=column_choice(column), encoding=encoding)
+    return [text] if text is not None else lx.read_rows(file or "-", report=_tell, **reading)
+
+
+def _tell(report: lx.Report) -> None:
+    """What was assumed or replaced while a file was read."""
+    for line in lx.Report(replaced_characters=report.replaced_characters, notes=report.notes).lines():
+        notice(line)
+
+
+def _json_array(parts: Iterable[str]) -> Iterator[str]:
+    opening = "["
+    for part in parts:
+        yield opening + part
+        opening = ",\n"
+    yield "[]\n" if opening == "[" else "]\n"
 
 
 def _listed(cut: Callable[[Iterable[str]], Iterable[str]], rows: Iterable[str]) -> list[str]:

@@ -10,16 +10,16 @@ import lexiloom as lx
 from lexiloom_tui.cli.arguments import (
     AsJson,
     ClusterAddress,
-    Column,
     Command,
-    Encoding,
     Output,
+    Reading,
     TokenizerSpec,
+    takes_reading,
     with_flags,
 )
 from lexiloom_tui.cli.output import notice, print_json, write
 from lexiloom_tui.display import model_facts, visible
-from lexiloom_tui.inputs import column_choice, corpus_paths
+from lexiloom_tui.inputs import corpus_paths
 
 
 def commands() -> typer.Typer:
@@ -34,7 +34,9 @@ def commands() -> typer.Typer:
             "keep_corpus": not trainer.folder and spec.kind != "tokenizer",
         }
         unused = [flag for flag, offered in is_offered.items() if not offered]
-        group.command(name, help=spec.summary)(with_flags(_command(spec), trainer.options, name, without=unused))
+        group.command(name, help=spec.summary)(
+            takes_reading(with_flags(_command(spec), trainer.options, name, without=unused))
+        )
     return group
 
 
@@ -58,8 +60,8 @@ def _command(spec: lx.Spec) -> Command:
         ],
         output: Output,
         tokenizer: TokenizerSpec = None,
-        column: Column = None,
-        encoding: Encoding = None,
+        *,
+        reading: Reading,
         start_from: Annotated[
             str | None, typer.Option(metavar="MODEL", help="Train a copy of this model further.")
         ] = None,
@@ -83,8 +85,7 @@ def _command(spec: lx.Spec) -> Command:
                 spec.name,
                 corpus_paths(corpus),
                 tokenizer=tokenizer,
-                column=column_choice(column),
-                encoding=encoding,
+                **reading,
                 start_from=start_from,
                 resume=resume,
                 checkpoint=checkpoint,

@@ -2,16 +2,17 @@
 
 from functools import lru_cache
 from os.path import expanduser, getmtime, isfile
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, cast
 
 from textual.app import ComposeResult
 
 import lexiloom as lx
 from lexiloom_tui.app.language import _
 from lexiloom_tui.app.tables import Column, Table
+from lexiloom_tui.app.widgets.forms import ColumnName, Encoding, Sheet
 from lexiloom_tui.app.widgets.inquiry import Inquiry
 from lexiloom_tui.app.widgets.pages import Page, Pages
-from lexiloom_tui.inputs import column_choice
+from lexiloom_tui.display import hit_place
 
 _ANSWERS = 50
 Sentence = Annotated[str | None, lx.option("A sentence that has the word.")]
@@ -42,8 +43,9 @@ class SensesForm(lx.Options, frozen=True):
 class SearchForm(lx.Options, frozen=True):
     query: Annotated[str, lx.option("What to look for, in any words.")]
     file: Annotated[str, lx.option("A text file, a folder or a table.")]
-    column: Annotated[str | None, lx.option("For CSV, JSON Lines and Parquet.")] = None
-    encoding: Annotated[str | None, lx.option("By default it is detected.")] = None
+    column: ColumnName = None
+    sheet: Sheet = None
+    encoding: Encoding = None
 
 
 class _Question(Inquiry):
@@ -101,7 +103,7 @@ class SensesView(_Question):
 class SearchView(_Question):
     FORM = SearchForm
     PATHS = ("file",)
-    SHORT = ("column", "encoding")
+    SHORT = ("column", "sheet", "encoding")
 
     def __init__(self) -> None:
         super().__init__()
@@ -111,15 +113,16 @@ class SearchView(_Question):
         name, embedder = self.able(lx.Embedder)
         path = expanduser(lx.file_or_download(form.file))
         version = getmtime(path) if isfile(path) else object()  # A folder is read again each time.
-        index = self._indexed(embedder, path, form.column, form.encoding, version)
+        index = self._indexed(embedder, path, version, column=form.column, sheet=form.sheet, encoding=form.encoding)
         reports = [index.report]
-        rows = [(hit.row + 1, hit.score, hit.text) for hit in index.search(form.query, _ANSWERS, report=reports.append)]
+        hits = cast("list[lx.FileHit]", index.search(form.query, _ANSWERS, report=reports.append))
+        rows = [(hit_place(hit, path), hit.score, hit.text) for hit in hits]
         note = " ".join([name, *(line for report in reports for line in report.lines())])
         return Table([Column(_("line")), Column(_("cosine")), Column(_("text"))], rows, note)
 
 
-def _index(embedder: Any, path: str, column: str | None, encoding: str | None, version: object) -> "lx.TextIndex":
-    return lx.TextIndex(embedder, lx.read_rows(path, column=column_choice(column), encoding=encoding), store=True)
+def _index(embedder: Any, path: str, version: object, **reading: Any) -> "lx.TextIndex":
+    return lx.TextIndex.from_file(embedder, path, store=True, **reading)
 
 
 class ContextTab(Page):

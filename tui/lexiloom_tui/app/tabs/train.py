@@ -15,11 +15,11 @@ from lexiloom_tui.app.jobs import Job
 from lexiloom_tui.app.language import _
 from lexiloom_tui.app.session import Opened
 from lexiloom_tui.app.widgets.curve import Curve
-from lexiloom_tui.app.widgets.forms import OptionsForm
+from lexiloom_tui.app.widgets.forms import ColumnName, Encoding, OptionsForm, Sheet
 from lexiloom_tui.app.widgets.pages import Page
 from lexiloom_tui.app.widgets.status import Status
 from lexiloom_tui.display import plain
-from lexiloom_tui.inputs import DEFAULT_TRAINER, column_choice, corpus_paths
+from lexiloom_tui.inputs import DEFAULT_TRAINER, corpus_paths
 
 
 class CorpusForm(lx.Options, frozen=True):
@@ -27,8 +27,9 @@ class CorpusForm(lx.Options, frozen=True):
     tokenizer: Annotated[str | None, lx.option("A spec or a kept pipeline. For vectors, by default: words | lower")] = (
         None
     )
-    column: Annotated[str | None, lx.option("For CSV, JSON Lines and Parquet.")] = None
-    encoding: Annotated[str | None, lx.option("By default it is detected.")] = None
+    column: ColumnName = None
+    sheet: Sheet = None
+    encoding: Encoding = None
     start_from: Annotated[str | None, lx.option("A model to train further.")] = None
 
 
@@ -45,7 +46,7 @@ class TrainTab(Page):
         trainers = list(lx.registry().trainers())
         first = DEFAULT_TRAINER if DEFAULT_TRAINER in trainers else Select.NULL
         self._trainer = Select([(name, name) for name in trainers], value=first, id="trainer", compact=True)
-        self._corpus = OptionsForm(CorpusForm, paths=["corpus"], short=["column", "encoding", "start_from"])
+        self._corpus = OptionsForm(CorpusForm, paths=["corpus"], short=["column", "sheet", "encoding", "start_from"])
         self._options: OptionsForm | None = None
         self._formed: str | None = None
         self._status, self._bar, self._curve = Status(), ProgressBar(1, show_eta=False, show_percentage=False), Curve()
@@ -93,7 +94,8 @@ class TrainTab(Page):
             return
         settings = {
             "tokenizer": form.tokenizer and self.session.tokenizer(form.tokenizer),
-            "column": column_choice(form.column),
+            "column": form.column,
+            "sheet": form.sheet,
             "encoding": form.encoding,
             "start_from": {each.name: each.thing for each in self.session.models}.get(form.start_from, form.start_from),
             "resume": resume is True,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from textual import on
 from textual.app import ComposeResult
@@ -21,6 +21,10 @@ from lexiloom_tui.display import plain
 
 _CELL_WIDTH, _MOST_COLUMNS = 23, 6
 _COMMA = re.compile(r"(?<!\\)[,，]")
+
+ColumnName = Annotated[str | int | None, lx.option("For a table: a heading, or a position from 0.")]
+Sheet = Annotated[str | int | None, lx.option("For a workbook. By default, the first that has the column.")]
+Encoding = Annotated[str | None, lx.option("By default it is detected.")]
 
 
 class OptionsForm(Vertical):
