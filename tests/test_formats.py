@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 import lexiloom as lx
+from lexiloom.vectors.storage import check_format
 from tests.support import run_cli, shared
 
 ROWS = "the 0.1 -2 3e-2\n中文 1 2 3\n1990 .5 5. +1E1\n"
@@ -270,3 +271,89 @@ def test_convert_and_info(tmp_path):
     run_cli("convert", "-", "out.loom", "--tokenizer", "char", stdin=b"a 1 2\n", cwd=tmp_path)
     assert lx.load(tmp_path / "out.loom").tokenizer.spec == "char"
     assert "also an input" in run_cli("convert", "in.txt", "in.txt", cwd=tmp_path).stderr
+
+
+@pytest.mark.parametrize("name", ["v.tsv", "v.tsv.gz"])
+@given(arrays.arrays(np.float32, st.tuples(st.just(3), st.integers(1, 4)), elements=st.sampled_from([0, 2, 3, -0.5])))
+def test_the_projectors_files_read_back(tmp_path_factory, name, vectors):
+    words, path = ["new york", "7", "中"], tmp_path_factory.getbasetemp() / name
+    lx.Model(words, vectors).save(path)
+    model = lx.load(path)
+    assert (model.words, model.report.format) == (words, "projector") and np.array_equal(model.vectors, vectors)
+    assert lx.load(path, limit=2).words == words[:2]
+
+
+def test_the_projectors_words_must_fit_its_rows(load, tmp_path):
+    (tmp_path / "v.metadata.tsv").write_text("word\tcount\na\t5\nb\t3\n")
+    assert load("0.5\t1\n2\t3\n", "v.tsv").words == ["a", "b"]
+    for rows, message in [("0.5\t1\n", "has 1 rows"), ("0.5\t1\n" * 3, "more rows"), ("0.5\t1\n1\t2\t3\n", "line 2")]:
+        with pytest.raises(lx.InputError, match=message):
+            load(rows, "v.tsv")
+
+
+@pytest.mark.parametrize(
+    "rows", ["0.1\t0.2\t0.3\n-4\t5\t6\n", "1\t2\t3\n4\t5\t6\n", "1.0e-01 2.0e+00\n3.0e+00 4.0e+00\n"]
+)
+def test_numbers_without_words_are_refused(rows, load):
+    with pytest.raises(lx.InputError, match=r"no words\. Put the words in .*v\.metadata\.tsv"):
+        load(rows, "v.tsv")
+
+
+@pytest.mark.parametrize("header", ["", "2 2\n"])
+@pytest.mark.parametrize("separator", [" ", "\t"])
+def test_ids_may_be_the_words(header, separator, load):
+    assert load(f"{header}17 0.5 1\n4 2 -0.25\n".replace(" ", separator)).words == ["17", "4"]
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        ("2 2\na 0.1 0.2 0.3\nb 0.4 0.5 0.6\n", 2),
+        ("2 2\na 1 0.2 0.3\nb 4 0.5 0.6\n", 2),
+        ("3 2\r\na 1 2\r\n\r\nb 3 4 5\r\nc 6 7\r\n", 4),
+        ("a\t0.1\t0.2\nb\t0.3\t0.4\nc\t0.5\t0.6\t0.7\n", 3),
+        ("a 0.1 0.2\nb 0.3 0.4 c 0.5 0.6\nd 0.7 0.8\n", 2),
+    ],
+)
+def test_a_number_too_many_never_joins_the_word(content, line, load):
+    with pytest.raises(lx.InputError, match=f"line {line}: the row has more than the 2 numbers"):
+        load(content)
+
+
+@pytest.mark.parametrize(
+    ("words", "separator"),
+    [(["a", "windows 7", "b"], " "), (["new york", "web 2.0", "b"], " "), (["web 2.0", "item 1", "item 2"], "\t")],
+)
+def test_a_word_may_hold_a_number(words, separator, load):
+    assert load("3 2\n" + "".join(f"{word}{separator}0.5 1\n" for word in words)).words == words
+
+
+@pytest.mark.parametrize("limit", [None, 20])
+@pytest.mark.parametrize("name", ["v.vec.zst", "v.bin.zst", "v.vec.gz", "v.bin.gz", "v.vec.xz", "v.vec.bz2"])
+def test_a_damaged_compressed_file_never_gives_other_numbers(name, limit, load, tmp_path):
+    model = lx.Model([f"w{number}" for number in range(20)], np.random.default_rng(0).normal(size=(20, 4)))
+    model.save(tmp_path / name)
+    whole, refused = (tmp_path / name).read_bytes(), 0
+    for at in range(0, len(whole), 7):
+        try:
+            damaged = load(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :], name, limit=limit)
+        except lx.InputError:
+            refused += 1
+        else:
+            assert damaged.words == model.words and np.array_equal(damaged.vectors, model.vectors)
+    assert refused > len(whole) // 8
+
+
+def test_a_checksum_is_checked_although_the_limit_ends_the_reading(load):
+    packed = gzip.compress(b"".join(b"w%d 1 2\n" % number for number in range(300_000)), 1)
+    with pytest.raises(lx.InputError, match=r"damaged|CRC"):
+        load(packed[:-8] + bytes(4) + packed[-4:], limit=5)
+
+
+def test_a_name_that_no_model_can_be_saved_under_is_known_at_once(registered):
+    registered(lx.FormatSpec("readable", "", lambda head: False, lambda file: None, None, (".ro",)))
+    for name, format in [("m.loom.zst", None), ("m.gz", "loom"), ("m.ro", None), ("m", "readable"), ("m", "nothing")]:
+        with pytest.raises(lx.LexiloomError, match=r"compressed|not written|no format"):
+            check_format(name, format)
+    for name in ["m.loom", "m", "m.vec.zst", "m.bin"]:
+        check_format(name)

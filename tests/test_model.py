@@ -194,3 +194,14 @@ def test_a_file_from_a_later_version_says_so(tmp_path):
     safetensors.numpy.save_file({}, tmp_path / "m.loom", {"lexiloom": json.dumps({"version": 99})})
     with pytest.raises(lx.InputError, match=r"version 99.*Upgrade"):
         lx.load(tmp_path / "m.loom")
+
+
+def test_listed_words_that_a_model_lacks_are_named_and_get_no_score():
+    model = lx.Model(["宝钗", "黛玉", "宝", "玉", "new", "york"], np.eye(6) + 1, tokenizer="char | lower")
+    listed = lx.over_words(model, ["黛玉", "宝玉", "New", "new york"])
+    assert listed.words == ["黛玉", "New"] and "'宝玉', 'new york'" in listed.report.notes[0]
+    assert dict(listed.similar("宝钗"))["黛玉"] == pytest.approx(model.similarity("宝钗", "黛玉"))
+    with pytest.raises(lx.UnknownWordError):
+        listed.similar("宝玉")
+    with pytest.raises(lx.InputError, match=r"no word that the model knows.*宝玉"):
+        lx.over_words(model, ["宝玉"])

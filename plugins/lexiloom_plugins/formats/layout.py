@@ -1,9 +1,10 @@
-"""Telling the three layouts apart by a file's first bytes."""
+"""Telling the layouts apart by a file's first bytes."""
 
 import codecs
 import re
 from collections import Counter
 from itertools import islice, takewhile
+from pathlib import Path
 from typing import NamedTuple
 
 LARGEST = 1e16
@@ -11,7 +12,7 @@ LARGEST = 1e16
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 _HEADER = re.compile(rb"\s*(\d{1,18})[ \t]+(\d{1,18})[ \t]*(?:\r\n?|\n|\Z)")
-_NUMBER = re.compile(rb"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
+NUMBER = re.compile(rb"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 _ROWS_TO_SEE = 15
 
@@ -26,9 +27,10 @@ class Layout(NamedTuple):
 
 
 def layout_of(head: bytes) -> Layout:
-    if head.startswith(UTF16_MARKS):
-        head = head.decode("utf-16", "ignore").encode()
-    start = len(codecs.BOM_UTF8) * head.startswith(codecs.BOM_UTF8)
+    head = as_utf8(head)
+    start = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
+    if dim := _width_without_words(_first_lines(head[start:])):
+        return Layout("projector", dim, 0, start)
     if header := _HEADER.match(head, start):
         count, dim = int(header[1]), int(header[2])
         rest = head[header.end() :]
@@ -42,7 +44,38 @@ def layout_of(head: bytes) -> Layout:
     return Layout("glove", widths[0][0], 0, start) if widths and widths[0][0] else Layout(None)
 
 
+def metadata_path(vectors: Path) -> Path:
+    """The file that holds the words of the projector's vectors."""
+    return vectors.with_name(f"{vectors.stem}.metadata.tsv")
+
+
+def has_id_column(head: bytes) -> bool:
+    """Whether whole numbers stand before fractions, as in the vectors of a graph's nodes or a shop's items."""
+    rows = [line.split() for line in _first_lines(as_utf8(head).removeprefix(codecs.BOM_UTF8))]
+    return all(row[0].isdigit() and not all(field.lstrip(b"-").isdigit() for field in row[1:]) for row in rows)
+
+
+def as_utf8(data: bytes) -> bytes:
+    return data.decode("utf-16", "ignore").encode() if data.startswith(UTF16_MARKS) else data
+
+
+def _first_lines(text: bytes) -> list[bytes]:
+    return list(islice((found[0] for found in re.finditer(rb"[^\r\n]+", text) if found[0].strip()), _ROWS_TO_SEE))
+
+
+def _width_without_words(lines: list[bytes]) -> int:
+    """The width of lines that hold only numbers, and 0 for any others."""
+    if not lines or not all(NUMBER.fullmatch(field) for line in lines for field in line.split()):
+        return 0
+    rows = [line.split() for line in lines]
+    has_tabs = b"\t" in lines[0]
+    if _HEADER.match(lines[0]) and not (has_tabs and all(len(row) == 2 for row in rows)):
+        return 0
+    if not has_tabs and len(rows[0]) > 1 and all(row[0].isdigit() for row in rows):
+        return 0  # The projector has tabs, so these whole numbers are words.
+    return len(rows[0])
+
+
 def _widths(text: bytes) -> list[int]:
     """How many numbers end each of the first lines. The first field is a word, whatever it looks like."""
-    lines = islice((found[0] for found in re.finditer(rb"[^\r\n]+", text) if found[0].strip()), _ROWS_TO_SEE)
-    return [sum(1 for _ in takewhile(_NUMBER.fullmatch, line.split()[:0:-1])) for line in lines]
+    return [sum(1 for _ in takewhile(NUMBER.fullmatch, line.split()[:0:-1])) for line in _first_lines(text)]

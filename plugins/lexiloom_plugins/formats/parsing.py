@@ -13,7 +13,7 @@ _FAILED = -1
 
 
 @kernel
-def parse_rows(text: lx.Bytes, dim: int) -> tuple[lx.Floats, lx.Bytes, int, int]:
+def parse_rows(text: lx.Bytes, dim: int, has_words: bool) -> tuple[lx.Floats, lx.Bytes, int, int]:
     """Parse lines, the last of which must have its line end.
 
     Returns the vectors; the words, each followed by a newline; the number of lines read; and the position of the
@@ -26,9 +26,11 @@ def parse_rows(text: lx.Bytes, dim: int) -> tuple[lx.Floats, lx.Bytes, int, int]
         start = word_end = _past_blanks(text, at)
         end = start
         if not _ends_line(text[start]):
-            while not (_is_blank(text[np.uint64(word_end)]) or _ends_line(text[np.uint64(word_end)])):
+            while has_words and not (_is_blank(text[np.uint64(word_end)]) or _ends_line(text[np.uint64(word_end)])):
                 word_end += 1
             end = _parse_numbers(text, word_end, vectors, rows)
+            if end == _FAILED and not has_words:
+                return vectors[:rows], words[:letters], lines, at
             if end == _FAILED:  # The word holds spaces, or is blank, or the row is bad.
                 word_end = _before_last_fields(text, at, dim)
                 end = _FAILED if word_end < at else _parse_numbers(text, word_end, vectors, rows)
@@ -51,9 +53,11 @@ def parse_rows(text: lx.Bytes, dim: int) -> tuple[lx.Floats, lx.Bytes, int, int]
 def _parse_numbers(text: lx.Bytes, at: int, vectors: lx.Floats, row: int) -> int:
     """Fill a row. Returns the position of the line's end, unless it holds anything but just so many numbers."""
     for column in range(vectors.shape[1]):
-        if not _is_blank(text[np.uint64(at)]):
-            return _FAILED
-        value, at = _parse_number(text, _past_blanks(text, at + 1))
+        if column:
+            if not _is_blank(text[np.uint64(at)]):
+                return _FAILED
+            at += 1
+        value, at = _parse_number(text, _past_blanks(text, at))
         if not abs(value) <= LARGEST:
             return _FAILED
         vectors[np.uint64(row), np.uint64(column)] = value

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import lexiloom as lx
+from lexiloom_plugins.formats.layout import metadata_path
 
 _ROWS_AT_ONCE = 4096
 
@@ -25,7 +26,7 @@ def write_binary(model: lx.Model, path: Path) -> None:
 def write_projector(model: lx.Model, path: Path) -> None:
     """The vectors go to `path`, and the words to NAME.metadata.tsv beside it."""
     words = lx.encode_words(model, "projector", re.compile(r"[\t\r\n]|\A\s*\Z"))  # The projector skips blank lines.
-    with lx.open_output(path.with_name(f"{path.stem}.metadata.tsv")) as labels:
+    with lx.open_output(metadata_path(path)) as labels:
         labels.write(b"".join(word + b"\n" for word in words))
         _write(path, b"", [b""] * len(words), lx.format_rows(model.vectors, "\t"))
 

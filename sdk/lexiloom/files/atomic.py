@@ -1,8 +1,9 @@
 """Writing a file so that it is either whole or not there at all."""
 
+import io
 import os
 import shutil
-import tempfile
+import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -25,21 +26,31 @@ def replacing(path: StrPath) -> Iterator[Path]:
         yield scratch
         _flush(scratch)
         scratch.chmod(mode)
-        scratch.replace(target)
+        _replace(scratch, target)
 
 
 @contextmanager
 def open_output(path: StrPath) -> Iterator[BinaryIO]:
     """`replacing`, as an open file. A name that ends in .gz, .bz2, .xz or .zst is compressed."""
-    with replacing(path) as scratch:
-        if is_compressed_name(path):
-            from xopen import xopen
+    with replacing(path) as scratch, _open_for(path, scratch) as file:
+        yield file
 
-            opened: Any = xopen(scratch, "wb", threads=0, format=Path(path).suffix[1:].lower())
-        else:
-            opened = scratch.open("wb")
-        with opened as file:
-            yield file
+
+def _open_for(name: StrPath, scratch: Path) -> Any:
+    if not is_compressed_name(name):
+        return scratch.open("wb")
+    method = Path(name).suffix[1:].lower()
+    if method != "zst":
+        from xopen import xopen
+
+        return xopen(scratch, "wb", threads=0, format=method)
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    # The other methods always carry a checksum. In zstd it is optional, and xopen leaves it out.
+    options: dict[int, int] = {zstd.CompressionParameter.checksum_flag: 1}
+    return io.BufferedWriter(zstd.ZstdFile(scratch, "wb", options=options))
 
 
 @contextmanager
@@ -62,7 +73,22 @@ def replacing_folder(path: StrPath) -> Iterator[Path]:
                 _flush(file)
             for file in files:
                 target.mkdir(exist_ok=True)
-                file.replace(target / file.name)
+                _replace(file, target / file.name)
+
+
+def _replace(new: Path, target: Path) -> None:
+    try:
+        new.replace(target)
+    except PermissionError:
+        if sys.platform != "win32" or not target.is_file():
+            raise
+        # Windows lets a mapped file be renamed, but not replaced. It goes with the scratch folder, or a later sweep.
+        old = target.replace(new.with_name(f".{new.name}.old"))
+        try:
+            new.replace(target)
+        except BaseException:
+            old.replace(target)
+            raise
 
 
 def _sweep(parent: Path) -> None:
@@ -70,7 +96,7 @@ def _sweep(parent: Path) -> None:
     with suppress(OSError):
         for old in parent.glob(f".*{_SCRATCH_SUFFIX}"):
             if time.time() - max(path.stat().st_mtime for path in [old, *old.iterdir()]) > 24 * 3600:
-                shutil.rmtree(old)
+                shutil.rmtree(old, ignore_errors=True)
 
 
 def _flush(path: Path) -> None:
@@ -104,8 +130,13 @@ def _scratch(path: StrPath) -> Iterator[tuple[Path, Path]]:
 
 @contextmanager
 def _scratch_folder(parent: Path) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(_SCRATCH_SUFFIX, ".", parent, ignore_cleanup_errors=True) as folder:
-        yield Path(folder)
+    folder = parent / f".{os.urandom(6).hex()}{_SCRATCH_SUFFIX}"
+    # On Windows, a file keeps the permissions of the folder that it was made in, so there the folder is not private.
+    folder.mkdir(0o777 if sys.platform == "win32" else 0o700)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager

@@ -1,7 +1,6 @@
-"""safetensors files: written atomically with checksums, and mapped rather than copied when read."""
+"""safetensors files: written atomically with checksums, and mapped rather than copied if they are large."""
 
 import json
-import mmap
 import zlib
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from lexiloom.errors import InputError
 from lexiloom.files.atomic import replacing
+from lexiloom.files.mapping import read_or_map
 from lexiloom.files.paths import StrPath
 from lexiloom.files.streams import reading
 
@@ -34,18 +34,16 @@ class Tensors(Mapping[str, NDArray[Any]]):
 
     def __init__(self, path: StrPath) -> None:
         self._path = path
-        with reading(str(path)), open(path, "rb") as file:
+        with reading(str(path)):
+            data = read_or_map(path)
             try:
                 # The library checks the header against the file's size, but can only hand out copies.
                 with safetensors.safe_open(path, "numpy"):
-                    mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-                data_start = 8 + int.from_bytes(mapped[:8], "little")
-                header = json.loads(mapped[8:data_start])
+                    data_start = 8 + int.from_bytes(data[:8].tobytes(), "little")
+                header = json.loads(data[8:data_start].tobytes())
                 self.metadata: dict[str, str] = header.pop("__metadata__", None) or {}
                 self.unchecked: Arrays = {
-                    name: np.ndarray(
-                        info["shape"], _DTYPES[info["dtype"]], mapped, data_start + info["data_offsets"][0]
-                    )
+                    name: np.ndarray(info["shape"], _DTYPES[info["dtype"]], data, data_start + info["data_offsets"][0])
                     for name, info in header.items()
                 }
                 checksums = self.unchecked.pop(_CHECKSUMS, np.zeros(0)).ravel().tolist()

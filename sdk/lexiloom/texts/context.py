@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from lexiloom.tokens.chunks import one_text, text_list
 from lexiloom.vectors.model import Model
 from lexiloom.vectors.neighbours import unit
 
+_MOST_NAMED = 100
+
 
 def senses(embedder: Embedder, word: str, sentences: Iterable[str]) -> Floats:
     """The cosines between a word's vectors in each two sentences. A static model has one vector, so all are 1."""
@@ -23,7 +26,7 @@ def senses(embedder: Embedder, word: str, sentences: Iterable[str]) -> Floats:
         raise InputError("Give a word, and at least two sentences that have it.")
     spans = [_place(word, sentence) for sentence in listed]
     if contextual := find(embedder, TokenEmbedder):
-        _embed_word(embedder, word)  # The vector of [UNK] would say nothing about this word.
+        _word_vector(embedder, word)  # The vector of [UNK] would say nothing about this word.
         read = contextual.embed_tokens_batch(listed)
         vectors = np.concatenate([tokens.over([span]) for tokens, span in zip(read, spans, strict=True)])
         if not vectors.any(axis=1).all():
@@ -35,14 +38,19 @@ def senses(embedder: Embedder, word: str, sentences: Iterable[str]) -> Floats:
 
 
 def over_words(embedder: Embedder, words: Iterable[str]) -> Model:
-    """A model of these words, each embedded alone, for `similar` and `analogy`. A query may be any other word too."""
-    listed = list(dict.fromkeys(filter(None, map(str.strip, text_list(words)))))
-    vectors = embedder.embed(listed, on_empty="zeros")
+    """A model of these words, for `similar` and `analogy`. Its report names those that the embedder has no vector for.
+
+    A `Model` looks each word up, and any other embedder embeds it alone. A query may be a word outside the list.
+    """
+    listed = np.array(list(dict.fromkeys(filter(None, map(str.strip, text_list(words))))), object)
+    vectors = _word_vectors(embedder, listed.tolist())
     known = vectors.any(axis=1)
     if not known.any():
-        raise InputError("The list has no word that the model knows.")
-    notes = (f"Left out {np.count_nonzero(~known):,} words that have no known token.",) * (not known.all())
-    model = _WordList(np.array(listed, object)[known].tolist(), vectors[known], report=Report(notes=notes))
+        raise InputError(f"The list has no word that the model knows. It holds: {_named(listed.tolist())}.")
+    notes: tuple[str, ...] = ()
+    if lacking := listed[~known].tolist():
+        notes = (f"The model lacks {len(lacking):,} of the listed words, which were left out: {_named(lacking)}.",)
+    model = _WordList(listed[known].tolist(), vectors[known], report=Report(notes=notes))
     model._embedder = embedder
     return model
 
@@ -54,10 +62,23 @@ class _WordList(Model):
         try:
             return super()._look_up(word)
         except UnknownWordError:
-            return _embed_word(self._embedder, word), []
+            return _word_vector(self._embedder, word), []
 
 
-def _embed_word(embedder: Embedder, word: str) -> Floats:
+def _word_vectors(embedder: Embedder, words: list[str]) -> Floats:
+    """Zeros stand for a word that has no vector."""
+    if not isinstance(embedder, Model):
+        return embedder.embed(words, on_empty="zeros")
+    vectors = np.zeros((len(words), embedder.dim), np.float32)
+    for row, word in enumerate(words):
+        with suppress(UnknownWordError):
+            vectors[row] = embedder[word]
+    return vectors
+
+
+def _word_vector(embedder: Embedder, word: str) -> Floats:
+    if isinstance(embedder, Model):  # Its `embed` would cut an unknown word up, and give the mean of the pieces.
+        return embedder[word]
     try:
         vector: Floats = embedder.embed([word])[0]
     except EmptyTextError:
@@ -65,9 +86,15 @@ def _embed_word(embedder: Embedder, word: str) -> Floats:
     return vector
 
 
+def _named(words: list[str]) -> str:
+    names = ", ".join(f"{word!r:.60}" for word in words[:_MOST_NAMED]) or "nothing"
+    return names if len(words) <= _MOST_NAMED else f"{names} and {len(words) - _MOST_NAMED:,} more"
+
+
 def _place(word: str, sentence: str) -> tuple[int, int]:
     """The word's first place. `bank` is not found in `embankment`, though 苹果 needs no spaces around it."""
-    before, after = (r"(?<![a-z])" * word[0].isascii(), r"(?![a-z])" * word[-1].isascii())
+    before = r"(?<![a-z])" if word[0].isascii() else ""
+    after = r"(?![a-z])" if word[-1].isascii() else ""
     if found := re.search(before + re.escape(word) + after, sentence, re.IGNORECASE):
         return found.span()
     raise InputError(f"The sentence {sentence[:60]!r} does not have the word {word!r}.")

@@ -1,11 +1,11 @@
 """The rules that all other tools' vector files share: the limit, repeated words and encodings."""
 
+import itertools
 import re
 import tempfile
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ import numpy as np
 from lexiloom.arrays import Bytes, Floats
 from lexiloom.errors import InputError, OutputError
 from lexiloom.files.encodings import check_encoding, detect_encoding
+from lexiloom.files.mapping import read_or_map
 from lexiloom.files.scratch import ScratchArray
 from lexiloom.files.streams import InputFile
 from lexiloom.progress import Progress, advance
@@ -27,13 +28,14 @@ MAX_DIM = 1 << 16
 _BLOCK_BYTES = 1 << 20
 _LONGEST_LINE_BYTES = 1 << 24
 _ROWS_TO_MOVE = 4096
+_BLOCKS_PAST_LIMIT = 4
 _WORDS_TO_DETECT = 20  # Fewer words that are not UTF-8 are damage, as from a tool that cuts words at a byte limit.
 
 
 class VectorFile:
     """An open vector file. A reader takes `blocks` or `lines`, calls `add` as it goes, and ends with `model`.
 
-    `head` is the file's first megabyte. `path` is set if the file lies on disk unpacked, and so can be mapped.
+    `head` is the file's first megabyte. `path` is set if the file lies on disk unpacked.
     """
 
     def __init__(self, file: InputFile, limit: int | None, encoding: str | None) -> None:
@@ -67,7 +69,7 @@ class VectorFile:
     def lines(self) -> Iterator[tuple[int, bytes]]:
         """Each line that is not blank, with its number, for as long as rows are `wanted`."""
         number, rest = 0, b""
-        for block in chain(self.blocks(), [b"\n"]):
+        for block in itertools.chain(self.blocks(), [b"\n"]):
             *lines, rest = (rest + block).split(b"\n")
             if len(rest) > _LONGEST_LINE_BYTES:
                 raise InputError(f"{self.name}, line {number + 1:,}: a line may have {_LONGEST_LINE_BYTES:,} bytes.")
@@ -86,9 +88,9 @@ class VectorFile:
             block = self._file.stream.read(_BLOCK_BYTES)
 
     def mapped(self) -> Bytes:
-        """All the file's bytes, mapped; a change to them stays private. A compressed file is unpacked first."""
+        """All the bytes, mapped if they are many. A change stays private. A compressed file is unpacked first."""
         if self.path:
-            return np.asarray(np.memmap(self.path, np.uint8, "c"))
+            return read_or_map(self.path, writable=True)
         unpacked = ScratchArray(np.uint8)
         for block in self._blocks():  # Rows of zeros pack very well, so only the disk sets a limit.
             check_disk(Path(tempfile.gettempdir()), len(block), f"Unpacking {self.name}", "Set TMPDIR.")
@@ -113,6 +115,14 @@ class VectorFile:
                 check_memory(4 * self._numbers_checked, self.name, "Read only its first words, with `limit`.")
             self._vectors.resize((len(self), vectors.shape[1]), refcheck=False)
         self._vectors[start : len(self)] = vectors if words else 0
+
+    def check_end(self) -> None:
+        """Read on to a compressed file's checksum, which is at its end. After a `limit`, only if the end is near."""
+        if self.path is None and self._file.size:
+            for read in itertools.count(1):
+                if not self._file.stream.read(_BLOCK_BYTES) or (self.limit and read == _BLOCKS_PAST_LIMIT):
+                    return
+                self._file.check_growth(read * _BLOCK_BYTES)
 
     def check_dim(self, dim: int) -> None:
         if not 1 <= dim <= MAX_DIM:

@@ -128,7 +128,7 @@ def _writer(format: str, plugins: Registry) -> Callable[[Model, Path], object]:
 
 def _read_loom(file: VectorFile) -> Model:
     if file.path is None:
-        raise InputError(f"{file.name} is a .loom file, which is mapped into memory. Unpack it to a file first.")
+        raise InputError(f"{file.name} is a .loom file that is packed or piped. Unpack it to a file first.")
     loom = Loom.read(file.path)
     if "vectors" not in loom.arrays:
         raise InputError(
@@ -149,7 +149,9 @@ def _read_foreign(file: VectorFile) -> tuple[str, Model]:
     formats = registry().specs(FormatSpec)
     for name, spec in formats.items():
         if spec.recognise and spec.read and spec.recognise(file.head):
-            return name, spec.read(file)
+            model = spec.read(file)
+            file.check_end()
+            return name, model
     readable = ", ".join(["loom", *(name for name, spec in formats.items() if spec.read)])
     problem = f"is not a model in a format that lexiloom reads: {readable}" if file.head.strip() else "is empty"
     raise InputError(f"{file.name} {problem}.")
