@@ -104,7 +104,7 @@ def test_files_inside_a_zip(tmp_path):
     with zipfile.ZipFile(tmp_path / "two.zip", "w") as archive:
         archive.writestr("a.txt", "a 1\n")
         archive.writestr("b.txt", ROWS)
-    with pytest.raises(lx.InputError, match=r"a.txt, b.txt\. Name one, as in .*two.zip/a.txt"):
+    with pytest.raises(lx.InputError, match=r"a.txt, b.txt\. Name one, as in .*two.zip.a.txt"):
         lx.load(tmp_path / "two.zip")
     assert lx.load(tmp_path / "two.zip/b.txt").words == WORDS
 
@@ -357,3 +357,23 @@ def test_a_name_that_no_model_can_be_saved_under_is_known_at_once(registered):
             check_format(name, format)
     for name in ["m.loom", "m", "m.vec.zst", "m.bin"]:
         check_format(name)
+
+
+def test_a_damaged_cell_does_not_turn_the_projectors_numbers_into_words(load, tmp_path):
+    (tmp_path / "v.metadata.tsv").write_text("\n".join("abcdef"))
+    with pytest.raises(lx.InputError, match="line 1: 'n/a' stands where"):
+        load("n/a\t0.5\n" + "0.25\t0.5\n" * 5, "v.tsv")
+
+
+def test_a_sorted_vocabulary_may_start_with_numbers(load):
+    words = [f"0.{number}" for number in range(50)] + [f"w{number}" for number in range(200)]
+    assert load("".join(f"{word} 0.5 1\n" for word in words)).words == words
+
+
+@pytest.mark.parametrize("phrase", ["new day", "纽 约", "new york", "a b"])
+def test_a_phrase_that_gensim_wrote_in_binary_is_refused(phrase, tmp_path):
+    keyed = KeyedVectors(50)
+    keyed.add_vectors([phrase, "next", "last"], np.random.default_rng(0).normal(size=(3, 50)))
+    keyed.save_word2vec_format(tmp_path / "v.bin", binary=True)
+    with pytest.raises(lx.InputError, match="a space"):
+        lx.load(tmp_path / "v.bin")

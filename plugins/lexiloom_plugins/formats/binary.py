@@ -9,6 +9,7 @@ import lexiloom as lx
 from lexiloom_plugins.formats.layout import LARGEST, layout_of
 
 _LONGEST_WORD = 1 << 16
+_SPACE_ADVICE = "This format cannot hold such a word; export the vectors as text."
 
 
 def read(file: lx.VectorFile) -> lx.Model:
@@ -31,7 +32,9 @@ def read(file: lx.VectorFile) -> lx.Model:
             place = offset + sum(map(len, words[: row + 1])) + row * (4 * dim + 1) + 1
             raise lx.InputError(
                 f"{file.name}, byte {place:,}: {words[row].strip()!r:.40} has NaN or a number beyond {LARGEST:g}."
+                f" The file is damaged, or that word goes on after a space. {_SPACE_ADVICE}"
             )
+        _check_for_spaces(file.name, words, vectors)
         used = sum(map(len, words)) + len(words) * (4 * dim + 1)
         file.add([word.lstrip(b"\r\n") for word in words], vectors)
         offset, rest = offset + used, data[used:]
@@ -44,6 +47,19 @@ def read(file: lx.VectorFile) -> lx.Model:
         )
     file.check_count(count)
     return file.model()
+
+
+def _check_for_spaces(name: str, words: list[bytes], vectors: lx.Floats) -> None:
+    """gensim writes a word such as `new day` as it is, and its end is then read as the start of its vector.
+
+    Most such ends shift the bytes into huge numbers. Three bytes and a space make a number near 1e-19 instead.
+    """
+    for row in np.flatnonzero(vectors.view(np.uint8)[:, 3] == ord(" ")).tolist():
+        start = vectors[row, :1].tobytes()
+        text = start.decode(errors="ignore")
+        if text.encode() == start and text.isprintable() and np.abs(vectors[row]).max() > 1e-6:
+            word = (words[row] + b" " + start).strip().decode(errors="replace")
+            raise lx.InputError(f"{name}: the word {word!r:.60} holds a space. {_SPACE_ADVICE}")
 
 
 def _records(data: bytes, dim: int, most: int) -> tuple[list[bytes], lx.Floats]:

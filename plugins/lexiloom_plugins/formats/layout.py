@@ -15,6 +15,7 @@ _HEADER = re.compile(rb"\s*(\d{1,18})[ \t]+(\d{1,18})[ \t]*(?:\r\n?|\n|\Z)")
 NUMBER = re.compile(rb"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 _ROWS_TO_SEE = 15
+_SORTED_ROWS_TO_SEE = 5000  # A vocabulary in alphabetical order starts with its numbers.
 
 
 class Layout(NamedTuple):
@@ -29,7 +30,7 @@ class Layout(NamedTuple):
 def layout_of(head: bytes) -> Layout:
     head = as_utf8(head)
     start = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
-    if dim := _width_without_words(_first_lines(head[start:])):
+    if dim := _width_without_words(head[start:]):
         return Layout("projector", dim, 0, start)
     if header := _HEADER.match(head, start):
         count, dim = int(header[1]), int(header[2])
@@ -59,21 +60,29 @@ def as_utf8(data: bytes) -> bytes:
     return data.decode("utf-16", "ignore").encode() if data.startswith(UTF16_MARKS) else data
 
 
-def _first_lines(text: bytes) -> list[bytes]:
-    return list(islice((found[0] for found in re.finditer(rb"[^\r\n]+", text) if found[0].strip()), _ROWS_TO_SEE))
+def _first_lines(text: bytes, count: int = _ROWS_TO_SEE) -> list[bytes]:
+    return list(islice((found[0] for found in re.finditer(rb"[^\r\n]+", text) if found[0].strip()), count))
 
 
-def _width_without_words(lines: list[bytes]) -> int:
-    """The width of lines that hold only numbers, and 0 for any others."""
-    if not lines or not all(NUMBER.fullmatch(field) for line in lines for field in line.split()):
-        return 0
+def _width_without_words(text: bytes) -> int:
+    """The width of rows that start with a number where a word should be, and 0 for any others."""
+    lines = _first_lines(text)
     rows = [line.split() for line in lines]
+    if not _mostly_start_with_numbers(lines):
+        return 0
     has_tabs = b"\t" in lines[0]
     if _HEADER.match(lines[0]) and not (has_tabs and all(len(row) == 2 for row in rows)):
         return 0
     if not has_tabs and len(rows[0]) > 1 and all(row[0].isdigit() for row in rows):
         return 0  # The projector has tabs, so these whole numbers are words.
-    return len(rows[0])
+    if not _mostly_start_with_numbers(_first_lines(text, _SORTED_ROWS_TO_SEE)):
+        return 0
+    return len(rows[0]) if any(all(map(NUMBER.fullmatch, row)) for row in rows) else 0
+
+
+def _mostly_start_with_numbers(lines: list[bytes]) -> bool:
+    """A few may not, and are then reported as damaged rows."""
+    return 4 * sum(1 for line in lines if NUMBER.fullmatch(line.split(maxsplit=1)[0])) > 3 * len(lines)
 
 
 def _widths(text: bytes) -> list[int]:

@@ -39,7 +39,8 @@ def from_gensim(vectors: Any, *, tokenizer: StrPath | Tokenizer | None = None) -
     counts = keyed.expandos.get("count")
     # For a file without counts, gensim makes some up, from the vocabulary's size down to 1.
     made_up = counts is not None and counts.tolist() == list(range(len(counts), 0, -1))
-    notes = ("The n-gram vectors were left behind; save a .bin to keep them.",) * hasattr(keyed, "vectors_ngrams")
+    has_ngrams = hasattr(keyed, "vectors_ngrams")
+    notes = ("The n-gram vectors were left behind; save a .bin to keep them.",) if has_ngrams else ()
     return Model(
         keyed.index_to_key,
         keyed.vectors,

@@ -50,7 +50,8 @@ def over_words(embedder: Embedder, words: Iterable[str]) -> Model:
     notes: tuple[str, ...] = ()
     if lacking := listed[~known].tolist():
         notes = (f"The model lacks {len(lacking):,} of the listed words, which were left out: {_named(lacking)}.",)
-    model = _WordList(listed[known].tolist(), vectors[known], report=Report(notes=notes))
+    plugins = embedder._plugins if isinstance(embedder, Model) else None
+    model = _WordList(listed[known].tolist(), vectors[known], report=Report(notes=notes), plugins=plugins)
     model._embedder = embedder
     return model
 

@@ -45,15 +45,17 @@ def embedder(
             raise OptionError(f"{min(unknown)} is not an option of a vector file, which {spec} is taken to be.")
         from lexiloom.vectors.storage import load
 
-        return load(spec, **options)
+        return load(spec, plugins=plugins, **options)
 
 
-def open_checkpoint(path: StrPath, file_options: Mapping[str, int | StrPath | Tokenizer | None]) -> Embedder | None:
+def open_checkpoint(
+    path: StrPath, file_options: Mapping[str, int | StrPath | Tokenizer | None], plugins: Registry
+) -> Embedder | None:
     """For `lx.load`: the embedder of a folder or a hub id, and None for anything else."""
-    call = _checkpoint_call(path, registry())
+    call = _checkpoint_call(path, plugins)
     if call and (given := [name for name, value in file_options.items() if value is not None]):
         raise OptionError(f"{given[0]} applies to a vector file, and {path} is a checkpoint.")
-    return call and _create(call, registry())
+    return call and _create(call, plugins)
 
 
 def _call(spec: StrPath, plugins: Registry) -> Call | None:

@@ -17,6 +17,7 @@ from lexiloom.files.encodings import check_encoding, detect_encoding
 from lexiloom.files.mapping import read_or_map
 from lexiloom.files.scratch import ScratchArray
 from lexiloom.files.streams import InputFile
+from lexiloom.plugins.registry import Registry
 from lexiloom.progress import Progress, advance
 from lexiloom.report import Report
 from lexiloom.room import check_disk, check_memory
@@ -38,7 +39,7 @@ class VectorFile:
     `head` is the file's first megabyte. `path` is set if the file lies on disk unpacked.
     """
 
-    def __init__(self, file: InputFile, limit: int | None, encoding: str | None) -> None:
+    def __init__(self, file: InputFile, limit: int | None, encoding: str | None, plugins: Registry) -> None:
         self.name = file.name
         self.path = file.plain_path
         self.head = file.stream.read(_BLOCK_BYTES)
@@ -46,6 +47,7 @@ class VectorFile:
         self.notes: list[str] = []
         self.encoding = encoding and check_encoding(encoding)
         self._file = file
+        self._plugins = plugins
         self._numbers_checked = 1 << 26
         self._words: list[bytes] = []
         self._vectors: Floats = np.zeros((0, 0), np.float32)
@@ -75,7 +77,9 @@ class VectorFile:
                 raise InputError(f"{self.name}, line {number + 1:,}: a line may have {_LONGEST_LINE_BYTES:,} bytes.")
             for line in lines:
                 number += 1
-                if self.wanted and (line := line.removeprefix(BOM_UTF8 * (number == 1))).strip():
+                if number == 1:
+                    line = line.removeprefix(BOM_UTF8)
+                if self.wanted and line.strip():
                     yield number, line.rstrip(b"\r")
             if not self.wanted:
                 return
@@ -159,7 +163,7 @@ class VectorFile:
             self.notes.append(f"Read only the first {self.limit:,} words.")
         advance(Progress("Loading", 1, 1, "bytes"))
         report = Report(encodings={self.encoding or "utf-8": 1}, repeated_words=repeated_words, notes=tuple(self.notes))
-        return Model(Lexicon.of_distinct(words), vectors, report=report, **parts)
+        return Model(Lexicon.of_distinct(words), vectors, report=report, plugins=self._plugins, **parts)
 
     def decode(self, words: Sequence[bytes]) -> list[str]:
         """A byte that cannot be decoded becomes a lone surrogate, so its word stays distinct and exports as it came."""

@@ -16,6 +16,7 @@ from lexiloom.arrays import Floats, Ints, Longs
 from lexiloom.errors import InputError, OptionError, check_choice
 from lexiloom.files.paths import StrPath
 from lexiloom.plugins.abilities import find
+from lexiloom.plugins.registry import Registry, registry
 from lexiloom.progress import ProgressCallback, watch
 from lexiloom.report import Report
 from lexiloom.tokens.tokenizer import Tokenizer
@@ -152,9 +153,18 @@ class Model(WordTable):
 
     def with_tokenizer(self, tokenizer: StrPath | Tokenizer) -> Self:
         """The same vectors with another pipeline."""
+        pipeline = make_tokenizer(tokenizer, plugins=self._plugins)
+        return self._changed(_tokenizer=pipeline, _own_tokenizer=pipeline)
+
+    def _with_plugins(self, plugins: Registry) -> Self:
+        """For a model that a plugin made, with no knowledge of the registry that it was called through."""
+        if plugins is (self._plugins or registry()):
+            return self
+        return self._changed(_plugins=plugins, _tokenizer=self._own_tokenizer)
+
+    def _changed(self, **attributes: object) -> Self:
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self), _extension=[], _fingerprint=None)
-        twin._tokenizer = twin._own_tokenizer = make_tokenizer(tokenizer)
+        vars(twin).update(vars(self), _extension=[], _fingerprint=None, **attributes)
         return twin
 
     def fingerprint(self) -> str:
@@ -218,6 +228,9 @@ class Model(WordTable):
 
     def __repr__(self) -> str:
         return f"<Model: {len(self):,} words, {self.dim} dimensions>"
+
+    def __copy__(self) -> Self:
+        return self
 
     def __deepcopy__(self, memo: object) -> Self:
         return self

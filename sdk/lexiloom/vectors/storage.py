@@ -35,6 +35,7 @@ def load(
     tokenizer: StrPath | Tokenizer | None = None,
     limit: int | None = None,
     encoding: str | None = None,
+    plugins: Registry | None = None,
     progress: ProgressCallback | None = None,
     cancel: threading.Event | None = None,
 ) -> Model:
@@ -43,18 +44,21 @@ def load(
     `limit` reads only so many words, from the first. `tokenizer` replaces the model's own. A checkpoint's folder or
     hub id gives its embedder, which has no words; typed code should open those with `lx.embedder`.
     """
+    plugins = plugins or registry()
+    file_options = {"tokenizer": tokenizer, "limit": limit, "encoding": encoding}
     with watch(progress, cancel):
-        if checkpoint := open_checkpoint(path, {"tokenizer": tokenizer, "limit": limit, "encoding": encoding}):
+        if checkpoint := open_checkpoint(path, file_options, plugins):
             return cast(Model, checkpoint)
     if limit is not None and not (isinstance(limit, Integral) and limit >= 1):
         raise OptionError(f"limit must be a whole number, at least 1, not {limit!r}.")
     with watch(progress, cancel), open_input(path) as opened:
-        pipeline = None if tokenizer is None else make_tokenizer(tokenizer)
-        file = VectorFile(opened, limit, encoding)
+        pipeline = None if tokenizer is None else make_tokenizer(tokenizer, plugins=plugins)
+        file = VectorFile(opened, limit, encoding, plugins)
         origin = file.path and Origin.of(file.path, limit, encoding)
-        name, model = ("loom", _read_loom(file)) if starts_as_safetensors(file.head) else _read_foreign(file)
+        is_loom = starts_as_safetensors(file.head)
+        name, model = ("loom", _read_loom(file, plugins)) if is_loom else _read_foreign(file, plugins)
     model._report = msgspec.structs.replace(model.report, format=name)
-    if origin and (name == "loom" or isinstance(model._vectors, LazyVectors)):
+    if origin and (is_loom or isinstance(model._vectors, LazyVectors)):
         share(model, origin)
     return model if pipeline is None else model.with_tokenizer(pipeline)
 
@@ -72,7 +76,7 @@ def check_format(path: StrPath, format: str | None = None, *, plugins: Registry 
 
 
 def save(model: Model, path: StrPath, format: str | None) -> None:
-    plugins = registry()
+    plugins = model._plugins or registry()
     format = format or _format_for(path, plugins, model.training.embedder if model.training else None)
     check_format(path, format, plugins=plugins)
     if format == "loom":
@@ -89,7 +93,7 @@ def to_loom(model: Model) -> Loom:
     return Loom(model._own_tokenizer.stages if model._own_tokenizer else (), arrays, model.training, model.report)
 
 
-def from_loom(loom: Loom, limit: int | None = None) -> Model:
+def from_loom(loom: Loom, limit: int | None = None, plugins: Registry | None = None) -> Model:
     lexicon, counts = Lexicon(loom.arrays["words"].tobytes()), loom.arrays.get("counts")
     vectors = loom.arrays["vectors"]
     if limit is not None and limit < len(lexicon):
@@ -101,6 +105,7 @@ def from_loom(loom: Loom, limit: int | None = None) -> Model:
         tokenizer=Tokenizer(loom.stages) if loom.stages else None,
         training=loom.training,
         report=loom.report,
+        plugins=plugins,
         arrays={
             name.removeprefix(PLUGIN_PREFIX): array
             for name, array in loom.arrays.items()
@@ -126,7 +131,7 @@ def _writer(format: str, plugins: Registry) -> Callable[[Model, Path], object]:
     raise OptionError(f"The format {format} can be read but not written. Save the model as .loom.")
 
 
-def _read_loom(file: VectorFile) -> Model:
+def _read_loom(file: VectorFile, plugins: Registry) -> Model:
     if file.path is None:
         raise InputError(f"{file.name} is a .loom file that is packed or piped. Unpack it to a file first.")
     loom = Loom.read(file.path)
@@ -135,23 +140,23 @@ def _read_loom(file: VectorFile) -> Model:
             f"{file.name} holds a tokenizer but no vectors. Open it with lx.tokenizer, or `lexiloom tokenize`."
         )
     try:
-        return from_loom(loom, file.limit)
+        return from_loom(loom, file.limit, plugins)
     except (InputError, KeyError, IndexError) as error:
         raise InputError(f"{file.name} is damaged: {error}") from error
 
 
-def _read_foreign(file: VectorFile) -> tuple[str, Model]:
+def _read_foreign(file: VectorFile, plugins: Registry) -> tuple[str, Model]:
     if file.head.startswith(_PICKLE_STARTS):
         raise InputError(
             f"{file.name} is a Python pickle, as gensim's own files are. Opening one can run any code, so lexiloom"
             " never does. If you trust it, load it in gensim and export it: vectors.save_word2vec_format('out.vec')."
         )
-    formats = registry().specs(FormatSpec)
+    formats = plugins.specs(FormatSpec)
     for name, spec in formats.items():
         if spec.recognise and spec.read and spec.recognise(file.head):
             model = spec.read(file)
             file.check_end()
-            return name, model
+            return name, model._with_plugins(plugins)
     readable = ", ".join(["loom", *(name for name, spec in formats.items() if spec.read)])
     problem = f"is not a model in a format that lexiloom reads: {readable}" if file.head.strip() else "is empty"
     raise InputError(f"{file.name} {problem}.")

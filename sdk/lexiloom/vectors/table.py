@@ -12,7 +12,7 @@ from lexiloom.errors import InputError, PluginError, UnknownWordError
 from lexiloom.files.paths import StrPath
 from lexiloom.loom import Training
 from lexiloom.plugins.abilities import find
-from lexiloom.plugins.registry import blaming, registry
+from lexiloom.plugins.registry import Registry, blaming, registry
 from lexiloom.plugins.specs import EmbedderSpec
 from lexiloom.report import Report
 from lexiloom.tokens.encoding import Encoder
@@ -45,7 +45,8 @@ class LazyVectors(NamedTuple):
 class WordTable:
     """Without a `tokenizer`, texts go through `words`, and each token is tried as written and then in lower case.
 
-    `arrays` are a plugin's own, such as context vectors, and are saved with the model.
+    `arrays` are a plugin's own, such as context vectors, and are saved with the model. `plugins` stands in for the
+    installed ones, for its tokenizer, its abilities and the formats that it is saved in.
     """
 
     def __init__(
@@ -58,11 +59,13 @@ class WordTable:
         training: Training | None = None,
         report: Report | None = None,
         arrays: Mapping[str, NDArray[Any]] | None = None,
+        plugins: Registry | None = None,
     ) -> None:
+        self._plugins = plugins
         self._lexicon = words if isinstance(words, Lexicon) else Lexicon.of(words)
         self._vectors = vectors if isinstance(vectors, LazyVectors) else _frozen(vectors, np.float32)
         self._counts: Longs | None = None if counts is None else _frozen(counts, np.int64)
-        self._own_tokenizer = None if tokenizer is None else make_tokenizer(tokenizer)
+        self._own_tokenizer = None if tokenizer is None else make_tokenizer(tokenizer, plugins=plugins)
         self._tokenizer = self._own_tokenizer
         self._training = training
         self._report = report or Report()
@@ -106,7 +109,7 @@ class WordTable:
     @property
     def tokenizer(self) -> Tokenizer:
         if self._tokenizer is None:
-            self._tokenizer = make_tokenizer("words")
+            self._tokenizer = make_tokenizer("words", plugins=self._plugins)
         return self._tokenizer
 
     @property
@@ -126,7 +129,8 @@ class WordTable:
     def extension(self) -> object:
         """What the model's embedder adds to it, where `lx.require` looks for optional abilities."""
         if not self._extension:
-            spec = registry().specs(EmbedderSpec).get(self._training.embedder) if self._training else None
+            plugins = self._plugins or registry()
+            spec = plugins.specs(EmbedderSpec).get(self._training.embedder) if self._training else None
             with blaming(spec.name if spec else ""):
                 self._extension.append(spec.extend(self) if spec and spec.extend else None)
         return self._extension[0]
@@ -187,9 +191,9 @@ class WordTable:
                 if known[0]:
                     return vectors[0], []
             raise
-        return self._vectors.rows(row, row + 1)[0] if isinstance(self._vectors, LazyVectors) else self._vectors[row], [
-            row
-        ]
+        vectors = self._vectors
+        vector = vectors.rows(row, row + 1)[0] if isinstance(vectors, LazyVectors) else vectors[row]
+        return vector, [row]
 
     def _find(self, word: str) -> int | None:
         row = self._lexicon.find(word)
