@@ -8,13 +8,35 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import lexiloom as lx
-from tests.support import BERT_WORDS, TOPICS, shared
+from tests.support import BERT_WORDS, TOPICS, shared, skipping_absent_extras
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.register_profile("thorough", settings.get_profile("quick"), derandomize=False, max_examples=5000)
 settings.load_profile("quick")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup():
+    with skipping_absent_extras():
+        return (yield)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    with skipping_absent_extras():
+        return (yield)
+
+
+class _Module(pytest.Module):
+    def collect(self):
+        with skipping_absent_extras():
+            return super().collect()
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    return _Module.from_parent(parent, path=module_path)
 
 
 @pytest.fixture(scope="session", autouse=True)

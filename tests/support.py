@@ -1,6 +1,8 @@
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,8 @@ from lexiloom import testing
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("LEXILOOM_DATA", ROOT.parent / "shared" / "data"))
+
+EXTRAS = {"torch", "transformers", "sentence_transformers", "fasttext", "dask", "distributed", "langchain_core"}
 
 TOPICS = [
     ["cat", "dog", "horse", "sheep", "goat"],
@@ -39,7 +43,27 @@ def unavailable(reason):
     """Skip on a machine that lacks something, but never in CI."""
     if os.environ.get("CI") == "true":
         pytest.fail(reason)
-    pytest.skip(reason)
+    pytest.skip(reason, allow_module_level=True)
+
+
+def needs(*modules):
+    for module in modules:
+        if find_spec(module) is None:
+            unavailable(f"{module} is not installed")
+
+
+@contextmanager
+def skipping_absent_extras():
+    """A test that fails to import one of the large optional packages is `unavailable`."""
+    try:
+        yield
+    except Exception as error:
+        cause = error
+        while cause is not None:
+            if isinstance(cause, ModuleNotFoundError) and cause.name in EXTRAS:
+                needs(cause.name)
+            cause = cause.__cause__ or cause.__context__
+        raise
 
 
 def shared(name):
