@@ -1,23 +1,38 @@
-"""The files of a checkpoint, which is a folder or a model on the Hugging Face hub."""
+"""The files of a checkpoint, which is a folder or a model on the Hugging Face hub.
 
+A hub model's files all come from one commit: the one that the hub's cache has for the revision, if it has one. A file
+counts as absent only if the hub said so. A failure is an error, since a model read without one of its files may still
+run, and give other vectors.
+"""
+
+import errno
 import os
+import re
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-from lexiloom.errors import InputError
+from lexiloom.errors import InputError, OptionError, OutputError
+from lexiloom.files.hub_download import download, quietly
 from lexiloom.files.paths import is_hub_id
-from lexiloom.progress import Progress, advance
+
+_COMMIT = re.compile(r"[0-9a-f]{40}")
+_REVISION = re.compile(r"\w[\w.+-]*(/\w[\w.+-]*)*")
+_DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.EROFS, errno.ENOTDIR)
 
 
-def checkpoint_file(checkpoint: str, *names: str, required: bool = True) -> Path | None:
-    """The first of `names` that a checkpoint has. A file in the hub's cache is used without asking the network."""
+def checkpoint_file(checkpoint: str, *names: str, required: bool = True, revision: str | None = None) -> Path | None:
+    """The first of `names` that a checkpoint has. A file in the hub's cache is used without asking the network.
+
+    `revision` is a branch, a tag or a commit on the hub.
+    """
     folder = Path(os.path.expanduser(checkpoint))
     if folder.is_dir():
+        if revision is not None:
+            raise OptionError(f"revision applies to a model on the hub, and {checkpoint} is a folder.")
         found = next((folder / name for name in names if (folder / name).is_file()), None)
     elif is_hub_id(checkpoint):
-        found, known_absent = _cached(checkpoint, names)
-        if found is None and (required or not known_absent):
-            found = _fetch(checkpoint, names, required)
+        found = _Snapshot(checkpoint, revision or "main").first_of(names)
     else:
         raise InputError(f"There is no file or folder {checkpoint!r}.")
     if found is None and required:
@@ -26,57 +41,107 @@ def checkpoint_file(checkpoint: str, *names: str, required: bool = True) -> Path
     return found
 
 
-def _cached(hub_id: str, names: tuple[str, ...]) -> tuple[Path | None, bool]:
-    """The file, and whether the cache records that the model has none of them."""
-    from huggingface_hub import try_to_load_from_cache
+class _Snapshot:
+    """One revision of a hub model, in the cache that huggingface_hub keeps."""
 
-    answers = [try_to_load_from_cache(hub_id, name) for name in names]
-    return next((Path(path) for path in answers if isinstance(path, str)), None), None not in answers
+    def __init__(self, hub_id: str, revision: str) -> None:
+        from huggingface_hub import constants
 
+        if not _REVISION.fullmatch(revision):
+            raise OptionError(f"revision must be a branch, a tag or a commit, not {revision!r}.")
+        self._id = hub_id
+        self._revision = revision
+        self._cache = Path(constants.HF_HUB_CACHE, f"models--{hub_id.replace('/', '--')}")
 
-def _fetch(hub_id: str, names: tuple[str, ...], required: bool) -> Path | None:
-    from huggingface_hub import errors, hf_hub_download
+    def first_of(self, names: tuple[str, ...]) -> Path | None:
+        commit = self._commit()
+        if commit is not None:
+            for name in names:
+                if (path := self._cache / "snapshots" / commit / name).is_file():
+                    return path
+            names = self._not_known_absent(names, commit)
+        for name in names:
+            try:
+                with quietly():
+                    if self._exists(name, commit):
+                        return download(self._id, name, commit or self._revision)
+            except _failures() as error:
+                raise self._explained(error, name) from error
+        return None
 
-    meter: Any = _Meter
-    for name in names:
+    def _commit(self) -> str | None:
+        if _COMMIT.fullmatch(self._revision):
+            return self._revision
+        reference = self._cache / "refs" / self._revision
+        return reference.read_text().strip() or None if reference.is_file() else None
+
+    def _not_known_absent(self, names: tuple[str, ...], commit: str) -> tuple[str, ...]:
+        from huggingface_hub import errors, get_cached_repo_tree
+
+        names = tuple(name for name in names if not (self._cache / ".no_exist" / commit / name).is_file())
+        with suppress(errors.CachedRepoTreeNotFoundError, ValueError):  # `hf download` leaves a list of the files.
+            listed = {file.path for file in get_cached_repo_tree(self._id, revision=commit)} if names else set()
+            return tuple(name for name in names if name in listed)
+        return names
+
+    def _exists(self, name: str, commit: str | None) -> bool:
+        """Asking first also spares the user the half minute for which a download retries a hub that is down."""
+        from huggingface_hub import errors, get_hf_file_metadata, hf_hub_url
+
         try:
-            return Path(hf_hub_download(hub_id, name, tqdm_class=meter))
-        except (OSError, ValueError, errors.EntryNotFoundError) as error:
-            answers = [getattr(cause, "response", None) for cause in (error, error.__cause__)]
-            status = next((answer.status_code for answer in answers if answer is not None), None)
-            if isinstance(error, errors.RepositoryNotFoundError) or status in (401, 403):
-                problem = (
-                    f"The hub has no model {hub_id!r} that is open to you, and there is no such file or folder."
-                    " Check the name; a private or gated model needs HF_TOKEN."
-                )
-            elif status == 404:
-                continue
-            else:
-                reason = "the network cannot be reached" if status is None else f"the hub answered {status}"
-                problem = f"Cannot fetch {hub_id!r}: {reason}, and it is not in the cache. A local folder works too."
-            if required:
-                raise InputError(problem) from error
-    return None
+            get_hf_file_metadata(hf_hub_url(self._id, name, revision=commit or self._revision))
+        except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError):
+            raise
+        except errors.HfHubHTTPError as error:
+            if error.response.status_code != 404:
+                raise
+            if commit is not None and (known := self._any_file(commit)):
+                if not isinstance(error, errors.EntryNotFoundError):
+                    # A mirror's 404 may be as bare as that of a server that is no hub. A mirror has the other files.
+                    get_hf_file_metadata(hf_hub_url(self._id, known.name, revision=commit))
+                self._record_absent(name, commit)
+            return False
+        return True
+
+    def _any_file(self, commit: str) -> Path | None:
+        return next((path for path in sorted((self._cache / "snapshots" / commit).glob("*")) if path.is_file()), None)
+
+    def _record_absent(self, name: str, commit: str) -> None:
+        """As huggingface_hub does, so that the checkpoint opens offline from now on."""
+        mark = self._cache / ".no_exist" / commit / name
+        with suppress(OSError):
+            mark.parent.mkdir(parents=True, exist_ok=True)
+            mark.touch()
+
+    def _explained(self, error: Exception, name: str) -> Exception:
+        from huggingface_hub import constants, errors
+
+        cause = error.__cause__ if isinstance(error, errors.LocalEntryNotFoundError) and error.__cause__ else error
+        status = getattr(getattr(cause, "response", None), "status_code", None)
+        if isinstance(cause, errors.RevisionNotFoundError):
+            return InputError(f"{self._id!r} has no revision {self._commit() or self._revision!r} on the hub.")
+        if isinstance(cause, errors.RepositoryNotFoundError | errors.HFValidationError) or status in (401, 403):
+            return InputError(
+                f"The hub has no model {self._id!r} that is open to you, and there is no such file or folder."
+                " Check the name; a private or gated model needs HF_TOKEN."
+            )
+        if isinstance(cause, OSError) and cause.errno in _DISK_ERRORS and cause.filename:
+            return OutputError(f"Cannot write to {constants.HF_HUB_CACHE}: {cause.strerror}. HF_HOME moves that cache.")
+        detail = "HF_HUB_OFFLINE is set" if constants.is_offline_mode() else str(cause).partition("\n")[0][:120]
+        reason = f"the network cannot be reached ({detail.rstrip('.') or type(cause).__name__})"
+        if status is not None:
+            reason = f"the hub answered {status}"
+        known = (commit := self._commit()) and self._any_file(commit)
+        offline = f"If {known.parent} holds the whole model, give that folder" if known else "A local folder works too"
+        return InputError(
+            f"Cannot fetch {name} of {self._id!r}: {reason}, and it is not in the cache."
+            f" Try again, or set HF_ENDPOINT to the address of a mirror of the hub. {offline}."
+        )
 
 
-class _Meter:
-    """Stands in for tqdm, which would print, and whose lock cannot be made inside a terminal UI."""
+def _failures() -> Any:
+    """What a request raises. The Xet client's errors are RuntimeErrors."""
+    from huggingface_hub import errors
+    from huggingface_hub.utils import httpx
 
-    def __init__(self, *_: Any, desc: str = "", total: int | None = None, initial: int = 0, **__: Any) -> None:
-        self._stage = f"Downloading {desc}"
-        self.total = total
-        self.n = initial
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        if failure is None:
-            advance(Progress(self._stage, self.n, self.n, "bytes"))
-
-    def update(self, count: int | None = 1) -> None:
-        self.n += int(count or 0)
-        advance(Progress(self._stage, self.n, self.total, "bytes"))
-
-    def __getattr__(self, name: str) -> Any:
-        return lambda *_, **__: None  # The rest of tqdm's methods only draw.
+    return OSError, ValueError, RuntimeError, httpx.HTTPError, httpx.InvalidURL, errors.EntryNotFoundError
