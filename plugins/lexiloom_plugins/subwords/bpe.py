@@ -48,7 +48,7 @@ class Bpe(LibraryStage):
 
 
 def create(options: Subwords, resources: lx.Resources) -> Bpe:
-    content = resources.data(options.vocab, lambda: _read(options.vocab).encode())
+    content = resources.data(options.vocab, lambda: _read(options).encode())
     return Bpe(parse(content.decode(errors="replace"), options.vocab), options)
 
 
@@ -65,8 +65,8 @@ def train(source: lx.Source, options: BpeTraining) -> lx.Tokenizer:
     return source.followed_by("bpe", {"vocab": TRAINED}, {TRAINED: library.to_str().encode()})
 
 
-def _read(vocab: str) -> str:
-    path = files.locate("bpe", vocab)
+def _read(options: Subwords) -> str:
+    path = files.locate("bpe", options.vocab, options.revision)
     files.expect("bpe", path)
     return lx.read_text(path)
 

@@ -11,15 +11,17 @@ import lexiloom as lx
 FILE_NAMES = {
     "wordpiece": ("tokenizer.json", "vocab.txt"),
     "bpe": ("tokenizer.json",),
-    "sentencepiece": ("spiece.model", "tokenizer.model", "sentencepiece.bpe.model"),
+    "sentencepiece": ("tokenizer.json", "spiece.model", "tokenizer.model", "sentencepiece.bpe.model", "spm.model"),
 }
 MAX_FILE_BYTES = 1 << 28
 
 
-def locate(kind: str, vocab: str) -> Path:
+def locate(kind: str, vocab: str, revision: str | None = None) -> Path:
     """The file that `vocab` names, or that its folder or hub id holds."""
     path = Path(os.path.expanduser(vocab))
-    found = path if path.is_file() else lx.checkpoint_file(vocab, *FILE_NAMES[kind])
+    if path.is_file() and revision is not None:
+        raise lx.OptionError(f"revision applies to a model on the hub, and {vocab} is a file.")
+    found = path if path.is_file() else lx.checkpoint_file(vocab, *FILE_NAMES[kind], revision=revision)
     assert found is not None
     if found.stat().st_size > MAX_FILE_BYTES:
         raise lx.InputError(f"{found} is not a tokenizer: it has more than {MAX_FILE_BYTES >> 20} MB.")

@@ -1,6 +1,8 @@
 """Remembering how each piece of text encodes, in arrays."""
 
+import os
 import threading
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -28,6 +30,7 @@ class Memo:
         self._encode = encode
         self._lock = threading.Lock()
         self._forget()
+        _memos.add(self)
 
     def __call__(self, pieces: lx.TokenBatch) -> tuple[lx.Ints, lx.Longs]:
         """The table for whole texts, with positions in `pieces.texts.text`, and where each text's rows start."""
@@ -51,6 +54,20 @@ class Memo:
         self._pieces = lx.Interner()
         self._table, self._starts = self._encode([])
         self._known = 0
+
+
+_memos: weakref.WeakSet[Memo] = weakref.WeakSet()
+
+
+def _recover_from_fork() -> None:
+    """A thread that was inside a memo does not exist in the child: its lock stays held, and its work half done."""
+    for memo in _memos:
+        if memo._lock.locked():
+            memo._lock, memo._known = threading.Lock(), -1  # No count of pieces matches, so the memo starts afresh.
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_recover_from_fork)
 
 
 def _appended(array: NDArray[Any], at: int, more: NDArray[Any]) -> NDArray[Any]:

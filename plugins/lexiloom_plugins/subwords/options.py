@@ -13,6 +13,7 @@ class Subwords(lx.Options, frozen=True):
     vocab: Annotated[str, lx.option("A hub id, a checkpoint's folder, or the tokenizer's own file.")]
     added: Annotated[tuple[str, ...], lx.option("Tokens to add, which are never cut. They are numbered in order.")] = ()
     special: Annotated[tuple[str, ...], lx.option("Special tokens to add, which only `encode` reads.")] = ()
+    revision: Annotated[str | None, lx.option("For a hub id: a branch, a tag or a commit. By default, main.")] = None
 
     def __post_init__(self) -> None:
         if any(not token.strip() or not token.encode(errors="ignore").decode() == token for token in self.new_tokens):

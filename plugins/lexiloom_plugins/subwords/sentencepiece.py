@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
+from pathlib import Path
 
 import sentencepiece
 
 import lexiloom as lx
-from lexiloom_plugins.subwords import files
+from lexiloom_plugins.subwords import checkpoints, files
 from lexiloom_plugins.subwords.options import TRAINED, SentencePieceTraining, Subwords
 from lexiloom_plugins.subwords.splitting import Splitter
 from lexiloom_plugins.subwords.stage import SubwordStage, check_unicode, flatten
@@ -75,12 +76,7 @@ class _Lazy:
 
 
 def create(options: Subwords, resources: lx.Resources) -> SubwordStage:
-    def read() -> bytes:
-        path = files.locate("sentencepiece", options.vocab)
-        files.expect("sentencepiece", path)
-        return path.read_bytes()
-
-    content = resources.data(options.vocab, read)
+    content = resources.data(options.vocab, lambda: _read(options))
     if content.lstrip().startswith(b"{"):  # The same model as a tokenizer.json, as XLM-RoBERTa has it.
         from lexiloom_plugins.subwords.library import LibraryStage, parse
 
@@ -118,6 +114,22 @@ def train(source: lx.Source, options: SentencePieceTraining) -> lx.Tokenizer:
             ) from None
         raise lx.TrainingError(f"SentencePiece could not train on this corpus: {error}") from None
     return source.followed_by("sentencepiece", {"vocab": TRAINED}, {TRAINED: model.getvalue()})
+
+
+def _read(options: Subwords) -> bytes:
+    """A checkpoint renumbers the pieces of its .model and adds special tokens, as its tokenizer.json records."""
+    path = files.locate("sentencepiece", options.vocab, options.revision)
+    in_checkpoint = not Path(options.vocab).expanduser().is_file()
+    if in_checkpoint and (whole := checkpoints.beside(path, options, "tokenizer.json")):
+        if files.kind_of(whole) != "bpe":  # Llama's and Gemma's models are BPE.
+            files.expect("sentencepiece", whole)
+        return lx.read_text(whole).encode()
+    files.expect("sentencepiece", path)
+    if in_checkpoint and any(
+        checkpoints.beside(path, options, name) for name in ("config.json", "tokenizer_config.json")
+    ):
+        return checkpoints.converted(path, options).encode()
+    return path.read_bytes()
 
 
 def _sentences(source: lx.Source) -> Iterator[str]:

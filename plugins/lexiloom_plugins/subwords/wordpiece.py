@@ -1,6 +1,5 @@
 """`wordpiece`: BERT's tokenizer."""
 
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 import tokenizers
 
 import lexiloom as lx
-from lexiloom_plugins.subwords import files
+from lexiloom_plugins.subwords import checkpoints, files
 from lexiloom_plugins.subwords.learning import count_words, learn_merges
 from lexiloom_plugins.subwords.library import LibraryStage, parse, scheme_of
 from lexiloom_plugins.subwords.memo import Encode
@@ -24,13 +23,22 @@ _SETTINGS = {
     "strip_accents": "strip_accents",
     "tokenize_chinese_chars": "handle_chinese_chars",
 }
+_LIKE_BERT = {f"{name}Tokenizer" for name in ("Bert", "DistilBert", "Electra", "ConvBert", "MobileBert", "SqueezeBert")}
+# These run jieba or MeCab before WordPiece, which a tokenizer.json cannot record.
+_CUT_WORDS_FIRST = {"RoFormerTokenizer", "BertJapaneseTokenizer"}
 
 
 class WordPieceStage(LibraryStage):
     """In bulk, the library gets only the pieces that are not plain words."""
 
-    @cached_property
+    @property
     def _plain_words(self) -> PlainWords | None:
+        # Python 3.11's cached_property holds a lock, which a fork could copy while it is held.
+        if not hasattr(self, "_matcher"):
+            self._matcher = self._make_matcher()
+        return self._matcher
+
+    def _make_matcher(self) -> PlainWords | None:
         model = self._config["model"]
         is_standard = model["type"] == "WordPiece" and model["continuing_subword_prefix"] == CONTINUATION
         only_special = all(token["special"] for token in self._added.values())
@@ -57,7 +65,7 @@ class WordPieceStage(LibraryStage):
 
 
 def create(options: WordPiece, resources: lx.Resources) -> LibraryStage:
-    content = resources.data(options.vocab, lambda: _read(options.vocab).to_str().encode())
+    content = resources.data(options.vocab, lambda: _read(options).to_str().encode())
     library = parse(content.decode(errors="replace"), options.vocab)
     if options.lowercase is not None:
         if not isinstance(library.normalizer, tokenizers.normalizers.BertNormalizer):
@@ -77,19 +85,18 @@ def train(source: lx.Source, options: WordPieceTraining) -> lx.Tokenizer:
     return source.followed_by("wordpiece", {"vocab": TRAINED}, {TRAINED: content})
 
 
-def _read(vocab: str) -> Any:
-    path = files.locate("wordpiece", vocab)
+def _read(options: WordPiece) -> Any:
+    path = files.locate("wordpiece", options.vocab, options.revision)
     files.expect("wordpiece", path)
-    named_file = Path(vocab).expanduser().is_file()
+    named_file = Path(options.vocab).expanduser().is_file()
     text = lx.read_text(path)
     is_json = text.lstrip().startswith("{")
     if is_json and named_file:
         return parse(text, str(path))
-
-    def beside(name: str) -> dict[str, Any]:
-        return files.read_json(lx.checkpoint_file(str(path.parent) if named_file else vocab, name, required=False))
-
-    config = beside("tokenizer_config.json")
+    config = checkpoints.tokenizer_settings(path, options)
+    own_class = str(config.get("tokenizer_class") or "BertTokenizer").removesuffix("Fast")
+    if not named_file and (own_class in _CUT_WORDS_FIRST or not (is_json or _is_like_bert(own_class, config))):
+        return parse(checkpoints.converted(path, options), options.vocab)
     if is_json:
         library = parse(text, str(path))
     else:
@@ -97,12 +104,20 @@ def _read(vocab: str) -> Any:
         tokens = [line.rstrip(" \t") for line in text.rstrip("\n").split("\n")]
         has_capitals = any(token.isascii() and token.isalpha() and not token.islower() for token in tokens)
         library = _assemble({token: number for number, token in enumerate(tokens)}, lowercase=not has_capitals)
-        _add_listed_tokens(library, beside("added_tokens.json"), config.get("added_tokens_decoder", {}))
+        added = files.read_json(checkpoints.beside(path, options, "added_tokens.json"))
+        _add_listed_tokens(library, added, config.get("added_tokens_decoder", {}))
     if isinstance(library.normalizer, tokenizers.normalizers.BertNormalizer):
         for key, setting in _SETTINGS.items():
             if config.get(key) is not None:
                 setattr(library.normalizer, setting, config[key])
     return library
+
+
+def _is_like_bert(own_class: str, config: dict[str, Any]) -> bool:
+    """Whether vocab.txt and the casing tell the whole story."""
+    named = [config.get(f"{role}_token") for role in ("unk", "cls", "sep")]
+    tokens = [token.get("content") if isinstance(token, dict) else token for token in named if token]
+    return own_class in _LIKE_BERT and all(token in SPECIAL_TOKENS for token in tokens)
 
 
 def _add_listed_tokens(library: Any, ids: dict[str, int], described: dict[str, dict[str, Any]]) -> None:
