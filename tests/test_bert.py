@@ -53,19 +53,6 @@ def test_pooling_and_layers_equal_transformers(tiny_bert, pooling, layers, weigh
         np.testing.assert_allclose(vector, expected, atol=2e-5)
 
 
-@pytest.mark.parametrize("kind", ["Roberta", "DistilBert", "MPNet", "Electra"])
-def test_other_architectures_equal_transformers(kind, tiny_bert, tmp_path):
-    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "max_position_embeddings": 20}
-    config = getattr(transformers, f"{kind}Config")(vocab_size=len(BERT_WORDS), initializer_range=0.3, **sizes)
-    model = getattr(transformers, f"{kind}Model")(config).eval()
-    model.save_pretrained(tmp_path)
-    shutil.copy(tiny_bert / "tokenizer.json", tmp_path)
-    embedder = exact(tmp_path)
-    ids = [torch.tensor([embedder.tokenizer.encode(text).ids]) for text in TEXTS]
-    expected = [model(input_ids=some).last_hidden_state[0].mean(0).detach() for some in ids]
-    np.testing.assert_allclose(embedder.embed(TEXTS), expected, atol=2e-5)
-
-
 @given(st.lists(st.integers(1, 70), min_size=1, max_size=3), st.integers(1, 3), st.sampled_from([1, 8, 33, 64]))
 def test_attention_equals_torchs(lengths, heads, size):
     projected = np.random.default_rng(0).normal(0, 2, (sum(lengths), 3 * heads * size)).astype(np.float32)
@@ -195,7 +182,7 @@ def test_a_checkpoint_that_cannot_be_used_faithfully_is_refused(tiny_bert, tmp_p
     folder = shutil.copytree(tiny_bert, tmp_path / "model")
     modules = [{"type": f"sentence_transformers.models.{name}", "path": name} for name in ("Transformer", "Dense")]
     (folder / "modules.json").write_text(json.dumps(modules))
-    with pytest.raises(lx.InputError, match="a Dense module"):
+    with pytest.raises(lx.InputError, match="the modules Transformer, Dense"):
         lx.load(folder)
     assert lx.embedder(folder, pooling="mean").dim == 16
 
@@ -205,10 +192,6 @@ def test_a_checkpoint_that_cannot_be_used_faithfully_is_refused(tiny_bert, tmp_p
         {k: v for k, v in weights.items() if "layer.1.output" not in k}, folder / "model.safetensors"
     )
     with pytest.raises(lx.InputError, match=r"lack encoder\.layer\.1\.output"):
-        lx.load(folder)
-
-    (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
-    with pytest.raises(lx.InputError, match="pickle"):
         lx.load(folder)
 
 

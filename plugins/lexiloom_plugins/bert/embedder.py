@@ -3,16 +3,16 @@
 import copy
 from collections import Counter
 from collections.abc import Iterable
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 import numpy as np
 
 import lexiloom as lx
 from lexiloom_plugins.bert import storage
 from lexiloom_plugins.bert.checkpoint import Checkpoint
-from lexiloom_plugins.bert.inputs import Row, frame, windows
+from lexiloom_plugins.bert.inputs import Row, frame, shared_start, windows
 from lexiloom_plugins.bert.options import BertOptions, GptOptions, Pooling
+from lexiloom_plugins.bert.pooling import combine_windows, pool
 from lexiloom_plugins.bert.reader import Reader
 from lexiloom_plugins.bert.recipe import choose_recipe
 from lexiloom_plugins.bert.weights import survive_fork
@@ -20,74 +20,95 @@ from lexiloom_plugins.bert.weights import survive_fork
 if TYPE_CHECKING:
     from lexiloom_plugins.bert.heads import Heads
 
-_POOL: dict[str, Any] = {
-    "mean": lambda vectors: vectors.mean(axis=0),
-    "max": lambda vectors: vectors.max(axis=0),
-    "cls": lambda vectors: vectors[0].copy(),
-    "last": lambda vectors: vectors[-1].copy(),
-}
-
 
 class Transformer(lx.TextEmbedder):
     batch_size = 8192  # The more texts are sorted together, the more have the same length.
 
     def __init__(self, options: BertOptions, folder: storage.TemporaryFolder | None = None) -> None:
         """`folder` holds a checkpoint that has just been trained, and lives as long as we do."""
-        checkpoint = Checkpoint(options.model)
+        checkpoint = Checkpoint(options.model, options.revision)
         if checkpoint.kind != ("gpt" if isinstance(options, GptOptions) else "bert"):
             ways = "from left to right" if checkpoint.kind == "gpt" else "both ways"
             raise lx.OptionError(f'{options.model} reads {ways}. Use {checkpoint.kind}(model="{options.model}").')
-        self.dim = checkpoint.dim
         self.options = options
         self.checkpoint = checkpoint
         self.training, self.report = storage.read_history(checkpoint)
         self._folder = folder
+        if options.pooling:
+            self._check_pooling(options.pooling)
         self._recipe = choose_recipe(checkpoint, options)
-        self._check_pooling(self._recipe.pooling)
+        self.dim = self._recipe.dim
+        self._prompt = self._recipe.prompts["text"]
+        self._loaded_heads: Heads | None = None
         self._reader = Reader(checkpoint, options)
         self.tolerance = 1e-4 if self._reader.bfloat16 else 1e-6
         self.tokenizer = self._reader.weights.tokenizer
         self._markers = lx.require(self.tokenizer, lx.Encoder).markers
         self._room = self._recipe.max_length - len(self._markers.single) + 1
+        for prompt in filter(None, self._recipe.prompts.values()):
+            if len(self._prompted_ids([""], prompt)[0]) >= self._room:
+                raise lx.OptionError(f"The prompt {prompt[:60]!r} leaves no room for a text. Raise max_length.")
 
     def embed_batch(self, texts: list[str]) -> lx.Floats:
         """A long text's vector combines those of its windows, each weighted by its length."""
-        parts = [self._windows(ids) if self._knows_any(ids) else [] for ids in self._ids(texts)]
+        ids, prompt = self._ids(texts), self._prompted_ids([""], self._prompt)[0]
+        prompted = self._prompted_ids(texts, self._prompt) if self._prompt else ids
+        parts = [
+            self._prompted_windows(whole, prompt) if self._knows_any(own) else []
+            for own, whole in zip(ids, prompted, strict=True)
+        ]
         distinct = {window.tobytes(): window for some in parts for window in some}
-        keys, pool = list(distinct), _POOL[self._recipe.pooling]
+        keys, modes, skipped = list(distinct), self._recipe.pooling, self._unpooled_tokens(prompt)
         rows = [frame(self._markers, window) for window in distinct.values()]
-        pooled = {keys[position]: pool(vectors) for position, vectors in self._reader.read(rows)}
+        pooled = {keys[position]: pool(vectors, modes, skipped) for position, vectors in self._reader.read(rows)}
+        known = [row for row, some in enumerate(parts) if some]
         result = np.zeros((len(texts), self.dim), np.float32)
-        for row, some in enumerate(parts):
-            found = [pooled[window.tobytes()] for window in some]
-            if len(found) == 1:
-                result[row] = found[0]
-            elif found:
-                is_max = self._recipe.pooling == "max"
-                result[row] = np.max(found, axis=0) if is_max else np.average(found, 0, list(map(len, some)))
-        return lx.unit(result) if self._recipe.normalize else result
+        if known:
+            combined = [
+                combine_windows([pooled[window.tobytes()] for window in some], list(map(len, some)), modes)
+                for some in parts
+                if some
+            ]
+            result[known] = self._recipe.finish(np.array(combined, np.float32))
+        return result
 
     def inspect(self, texts: list[str]) -> lx.Report:
         ids, unknown = self._ids(texts), self.tokenizer.vocab.get(self._markers.unknown or "")
         strange = [text for text, some in zip(texts, ids, strict=True) if unknown in some]
-        cut = sum(len(some) > self._room for some in ids) * self.options.truncate
+        notes = []
+        if self.options.truncate:
+            prompted = self._prompted_ids(texts, self._prompt) if self._prompt else ids
+            if cut := sum(len(some) > self._room for some in prompted):
+                notes.append(f"Cut {cut:,} texts short at {self._recipe.max_length:,} tokens.")
         return lx.Report(
             unknown_tokens=dict(
                 Counter(
                     text[token.start : token.end]
                     for text in strange
-                    for token in self.tokenizer.tokenize(text)
+                    for token in self._tokenize(text)
                     if token.text == self._markers.unknown
                 )
             ),
             empty_rows=tuple(row for row, some in enumerate(ids) if not self._knows_any(some)),
-            notes=(f"Cut {cut:,} texts short at {self._recipe.max_length:,} tokens.",) * bool(cut),
+            notes=tuple(notes),
         )
 
     def pooled_by(self, pooling: str) -> Self:
         self._check_pooling(pooling)
+        recipe = self._recipe
+        if recipe.pooling != (pooling,) and (len(recipe.pooling) > 1 or recipe.has_weights):
+            raise lx.OptionError(
+                f"The layers of {self.checkpoint.name} after its pooling fit only its own. To use its transformer"
+                f' alone, open it with pooling="{pooling}".'
+            )
         changed = copy.copy(self)
-        changed._recipe = self._recipe._replace(pooling=pooling)
+        changed._recipe = recipe._replace(pooling=(pooling,))
+        return changed
+
+    def for_role(self, role: Literal["query", "document"]) -> Self:
+        lx.check_choice("role", role, ["query", "document"])
+        changed = copy.copy(self)
+        changed._prompt = self._recipe.prompts[role]
         return changed
 
     def embed_tokens(
@@ -104,17 +125,15 @@ class Transformer(lx.TextEmbedder):
         row, weights = self._whole(*self._ids([text] if pair is None else [text, pair])), self._reader.weights
         positions = np.arange(len(row.ids)) + self.checkpoint.first_position
 
+        token = self._reader.token_rows(row.ids)
+
         def rows_of(table: Any, rows: lx.Longs) -> Any:
-            return (
-                np.zeros((len(rows), self.dim), np.float32)
-                if table is None
-                else table.numpy()[rows.clip(max=len(table) - 1)]
-            )
+            return np.zeros_like(token) if table is None else table.numpy()[rows.clip(max=len(table) - 1)]
 
         return lx.InputParts(
             [lx.require(self.tokenizer, lx.Encoder).token_of[number] for number in row.ids.tolist()],
             row.segments.tolist(),
-            rows_of(weights.token_table, row.ids),
+            token,
             rows_of(weights.table("segment"), row.segments),
             rows_of(weights.table("position"), positions),
         )
@@ -140,7 +159,8 @@ class Transformer(lx.TextEmbedder):
 
     def fingerprint(self) -> str:
         stages = [(stage.options, stage.resources) for stage in self.tokenizer.stages]
-        return lx.digest(self._reader.weights.stamp, self._recipe, self.options, self._reader.bfloat16, stages)
+        options = self.options.replace(revision=self.checkpoint.commit)
+        return lx.digest(self._reader.weights.stamp, self._recipe, self._prompt, options, self._reader.bfloat16, stages)
 
     def save(self, path: lx.StrPath) -> None:
         """Write a checkpoint folder, which `lx.load` and transformers both open."""
@@ -152,19 +172,21 @@ class Transformer(lx.TextEmbedder):
         return twin
 
     def __reduce__(self) -> tuple[Any, ...]:
+        state = {"_prompt": self._prompt, "_recipe": self._recipe}  # `for_role` and `pooled_by` change these.
         if self._folder is None:
-            return Transformer, (self.options,), {"spec": self.spec}
-        return from_folder, (self._folder, self.options)
+            return Transformer, (self.options.replace(revision=self.checkpoint.commit),), state | {"spec": self.spec}
+        return from_folder, (self._folder, self.options), state
 
-    @cached_property
+    @property
     def _heads(self) -> "Heads":
         from lexiloom_plugins.bert.heads import Heads
 
-        return Heads(self._reader.weights, self._reader.device)
+        self._loaded_heads = self._loaded_heads or Heads(self._reader.weights, self._reader.device)
+        return self._loaded_heads
 
     def _token_vectors(self, inputs: list[list[str]]) -> list[lx.TokenVectors]:
         """Each input is one text, which may take several windows, or a pair."""
-        tokens = [[self.tokenizer.tokenize(text) for text in texts] for texts in inputs]
+        tokens = [[self._tokenize(text) for text in texts] for texts in inputs]
         ids = [[np.array([self.tokenizer.vocab[t.text] for t in some], np.int32) for some in each] for each in tokens]
         groups = [
             [self._whole(*each)] if len(each) > 1 else [frame(self._markers, part) for part in self._windows(each[0])]
@@ -172,15 +194,44 @@ class Transformer(lx.TextEmbedder):
         ]
         rows = [row for group in groups for row in group if row.own.any()]
         found = {id(rows[position]): vectors[rows[position].own] for position, vectors in self._reader.read(rows)}
-        nothing = np.zeros((0, self.dim), np.float32)
+        nothing = np.zeros((0, self.checkpoint.dim), np.float32)
         return [
             lx.TokenVectors.of(each, np.concatenate([found.get(id(row), nothing) for row in group]))
             for each, group in zip(tokens, groups, strict=True)
         ]
 
+    def _tokenize(self, text: str) -> list[lx.Token]:
+        # İ is the one letter that grows when it is lowered, which would shift the offsets.
+        return self.tokenizer.tokenize(_lowered(text.replace("İ", "I")) if self._recipe.lowercase else text)
+
     def _ids(self, texts: list[str]) -> list[lx.Ints]:
+        if self._recipe.lowercase:
+            texts = list(map(_lowered, lx.text_list(texts)))
         ids, offsets = self.tokenizer.encode_ids(texts)
         return np.split(ids, offsets[1:-1]) if texts else []
+
+    def _prompted_ids(self, texts: list[str], prompt: str) -> list[lx.Ints]:
+        """The two are cut as one text, since a token may span the join. A prompt may hold special tokens."""
+        if not any(token in prompt for token in self._markers.readable):
+            return self._ids([prompt + text for text in texts])
+        encoder = lx.require(self.tokenizer, lx.Encoder)
+        texts = list(map(_lowered, texts)) if self._recipe.lowercase else texts
+        return [np.array(encoder.encode(prompt + text).ids, np.int32) for text in texts]
+
+    def _prompted_windows(self, ids: lx.Ints, prompt: lx.Ints) -> list[lx.Ints]:
+        """Every window of a long text starts with the prompt."""
+        if len(ids) <= self._room or self.options.truncate:
+            return [ids[: self._room]]
+        start = shared_start(ids, prompt)
+        return [np.concatenate([ids[:start], part]) for part in windows(ids[start:], self._room - start)]
+
+    def _unpooled_tokens(self, prompt: lx.Ints) -> int:
+        """How many tokens at the start are left out of the pooling, counted as sentence-transformers counts them."""
+        if self._recipe.include_prompt or not self._prompt:
+            return 0
+        ids = frame(self._markers, prompt).ids
+        ends_in_special = lx.require(self.tokenizer, lx.Encoder).token_of[int(ids[-1])] in self._markers.readable
+        return len(ids) - 1 if ends_in_special else len(ids)
 
     def _knows_any(self, ids: lx.Ints) -> bool:
         return bool((ids != self.tokenizer.vocab.get(self._markers.unknown or "", -1)).any())
@@ -203,6 +254,11 @@ class Transformer(lx.TextEmbedder):
         # Under one-way attention, the first token knows nothing of the rest.
         choices = [name for name in get_args(Pooling) if name != "cls" or self.checkpoint.kind == "bert"]
         lx.check_choice("pooling", pooling, choices)
+
+
+def _lowered(text: str) -> str:
+    """Letter by letter, as the tokenizers library does it, with no special form for a final sigma."""
+    return text.replace("Σ", "σ").lower()
 
 
 def from_folder(folder: storage.TemporaryFolder, options: BertOptions) -> Transformer:

@@ -1,7 +1,6 @@
 """The two tasks that BERT is pre-trained on. They always run in float32."""
 
 import re
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ class Heads:
     def __init__(self, weights: Weights, device: Any) -> None:
         self._weights = weights
         self._device = device
+        self._models: dict[str, Any] = {}
 
     def masked_row(self, text: str) -> Row:
         encoding = self._weights.tokenizer.encode(_TYPED_MASK.sub(self._mask, text))
@@ -28,7 +28,7 @@ class Heads:
         return Row(ids, np.array(encoding.segments), ids == self._weights.tokenizer.vocab[self._mask])
 
     def fill(self, row: Row, k: int) -> list[lx.Ranking]:
-        model, tokenizer = self._masked_language_model, self._weights.tokenizer
+        model, tokenizer = self._model("AutoModelForMaskedLM", "fill-mask head"), self._weights.tokenizer
         with torch.inference_mode():
             logits = (
                 model(**model_inputs(model, [row])).logits[0].cpu()[torch.from_numpy(row.own), : len(tokenizer.vocab)]
@@ -43,7 +43,7 @@ class Heads:
         ]
 
     def follows(self, row: Row) -> float:
-        model = self._next_sentence_model
+        model = self._model("AutoModelForNextSentencePrediction", "next-sentence head")
         with torch.inference_mode():
             return float(model(**model_inputs(model, [row])).logits[0].softmax(-1)[0])
 
@@ -54,12 +54,7 @@ class Heads:
                 return token
         raise lx.InputError(f"{self._weights.checkpoint.name} has no fill-mask head: its vocabulary has no mask token.")
 
-    @cached_property
-    def _masked_language_model(self) -> Any:
-        return load_for_inference(self._weights, "AutoModelForMaskedLM", self._device, "fill-mask head")
-
-    @cached_property
-    def _next_sentence_model(self) -> Any:
-        return load_for_inference(
-            self._weights, "AutoModelForNextSentencePrediction", self._device, "next-sentence head"
-        )
+    def _model(self, auto_class: str, head: str) -> Any:
+        if auto_class not in self._models:
+            self._models[auto_class] = load_for_inference(self._weights, auto_class, self._device, head)
+        return self._models[auto_class]

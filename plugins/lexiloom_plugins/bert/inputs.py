@@ -33,11 +33,18 @@ def windows(ids: lx.Ints, room: int) -> list[lx.Ints]:
     return [ids] if len(ids) <= room else np.array_split(ids, -(-len(ids) // room))
 
 
-def batches(rows: Sequence[Row], tokens: int) -> Iterator[list[int]]:
+def shared_start(first: lx.Ints, second: lx.Ints) -> int:
+    """How many ids the two have in common at their start."""
+    length = min(len(first), len(second))
+    return int(np.append(first[:length] != second[:length], True).argmax())
+
+
+def batches(rows: Sequence[Row], tokens: int, mix_lengths: bool = True) -> Iterator[list[int]]:
     """The rows' positions, in batches of about so many tokens. Rows of one length stand together."""
     batch: list[int] = []
     for position in sorted(range(len(rows)), key=lambda position: len(rows[position].ids)):
-        if batch and (len(batch) + 1) * len(rows[position].ids) > tokens:
+        length = len(rows[position].ids)
+        if batch and ((len(batch) + 1) * length > tokens or not (mix_lengths or length == len(rows[batch[0]].ids))):
             yield batch
             batch = []
         batch.append(position)

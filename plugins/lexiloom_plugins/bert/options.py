@@ -12,12 +12,19 @@ Added = Annotated[tuple[str, ...], lx.option("Tokens to add. Each starts as the 
 
 class BertOptions(lx.Options, frozen=True):
     model: Checkpoint = "google-bert/bert-base-chinese"
+    revision: Annotated[str | None, lx.option("For a hub id: a branch, a tag or a commit. By default, main.")] = None
     pooling: Annotated[
         Pooling | None, lx.option("How tokens become one vector. By default the checkpoint's own way, or mean.")
     ] = None
     normalize: Annotated[bool | None, lx.option("Scale vectors to length 1. By default, as the checkpoint does.")] = (
         None
     )
+    prompt: Annotated[
+        str | None, lx.option("Put before each text, as 'passage: ' is for e5. By default, the checkpoint's own.")
+    ] = None
+    query_prompt: Annotated[
+        str | None, lx.option("Put before a search's query, in place of prompt. By default, the checkpoint's own.")
+    ] = None
     layers: Annotated[tuple[int, ...], lx.option("The layers to mix: 0 is the input, and -1 the last.")] = (-1,)
     weights: Annotated[tuple[float, ...], lx.option("A weight for each of the layers. By default, equal.", gt=0)] = ()
     max_length: Annotated[int | None, lx.option("Tokens in a window. By default, the checkpoint's limit.", ge=4)] = None

@@ -17,7 +17,7 @@ from torch.nn import functional
 
 import lexiloom as lx
 from lexiloom_plugins.bert.attention import attend
-from lexiloom_plugins.bert.checkpoint import Checkpoint
+from lexiloom_plugins.bert.checkpoint import PLAIN_BERT, Checkpoint
 from lexiloom_plugins.bert.inputs import Row
 from lexiloom_plugins.bert.weights import Tensor, Weights
 
@@ -36,15 +36,13 @@ class _Layer(NamedTuple):
 def can_pack(checkpoint: Checkpoint) -> bool:
     config = checkpoint.config
     return (
-        config["model_type"] in ("bert", "roberta", "xlm-roberta")
-        and config.get("hidden_act", "gelu") == "gelu"
-        and config.get("position_embedding_type", "absolute") == "absolute"
-        and checkpoint.kind == "bert"
+        config["model_type"] in PLAIN_BERT and config.get("hidden_act", "gelu") == "gelu" and checkpoint.kind == "bert"
     )
 
 
 class PackedNetwork:
     batch_tokens = 768  # A larger batch's activations fall out of the cache.
+    mixes_lengths = True
 
     def __init__(self, weights: Weights, mix: Mapping[int, float], bfloat16: bool) -> None:
         self._weights = weights
@@ -72,6 +70,9 @@ class PackedNetwork:
             if number in self._mix:
                 mixed.add_(x, alpha=self._mix[number])
         return mixed
+
+    def token_rows(self, ids: Tensor) -> Tensor:
+        return self._weights.token_table[ids]
 
     def _attend(self, projected: Tensor, offsets: lx.Longs) -> Tensor:
         attended = torch.empty(len(projected), projected.shape[1] // 3, dtype=torch.float32)

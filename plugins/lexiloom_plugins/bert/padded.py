@@ -1,6 +1,7 @@
 """Any model that transformers has, on any device, in padded batches."""
 
 import inspect
+import os
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,12 +16,33 @@ import lexiloom as lx
 from lexiloom_plugins.bert.inputs import Row
 from lexiloom_plugins.bert.weights import Tensor, Weights
 
+# The tests show that padding leaves these models' vectors alone. Others, such as FNet and ConvBERT, mix it in.
+IGNORE_PADDING = {
+    *("bert", "roberta", "xlm-roberta", "camembert", "distilbert", "albert", "electra", "mpnet", "ernie", "roformer"),
+    *("deberta", "deberta-v2", "modernbert", "megatron-bert", "t5", "mt5"),
+    *("gpt2", "gpt_neo", "gpt_neox", "opt", "llama", "mistral", "qwen2", "qwen3", "gemma", "gemma2", "gemma3_text"),
+}
+
 _settings_in_use = threading.RLock()
+
+
+def _recover_from_fork() -> None:
+    """The thread that held the lock does not exist in the child."""
+    global _settings_in_use
+    _settings_in_use = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_recover_from_fork)
 
 
 class PaddedNetwork:
     def __init__(self, weights: Weights, mix: Mapping[int, float], bfloat16: bool, device: Any) -> None:
-        self._model = load_for_inference(weights, "AutoModel", device, "layers", optional="pooler.")
+        checkpoint = weights.checkpoint
+        auto_class = "AutoModelForTextEncoding" if checkpoint.is_t5 else "AutoModel"
+        self._model = load_for_inference(weights, auto_class, device, "layers", optional="pooler.")
+        self._depth = checkpoint.depth
+        self.mixes_lengths = checkpoint.config["model_type"] in IGNORE_PADDING
         self._mix = mix
         self._bfloat16 = bfloat16
         self.batch_tokens = 1024 if device.type == "cpu" else 16384
@@ -29,9 +51,14 @@ class PaddedNetwork:
         """The mix of layers, with a vector for each token of each row."""
         inputs = model_inputs(self._model, rows)
         with torch.autocast(self._model.device.type, torch.bfloat16, enabled=self._bfloat16):
-            layers = self._model(**inputs, output_hidden_states=True).hidden_states
+            output = self._model(**inputs, output_hidden_states=set(self._mix) != {self._depth})
+        # Some models apply a final norm that the last of their hidden_states lacks.
+        layers = dict(enumerate(output.hidden_states or ())) | {self._depth: output.last_hidden_state}
         mixed: Tensor = sum(layers[number].float() * weight for number, weight in self._mix.items())
         return mixed[inputs["attention_mask"] > 0].cpu()
+
+    def token_rows(self, ids: Tensor) -> Tensor:
+        return self._model.get_input_embeddings()(ids.to(self._model.device)).cpu()
 
 
 def model_inputs(model: Any, rows: Sequence[Row]) -> dict[str, Tensor]:
@@ -55,8 +82,10 @@ def load_for_inference(weights: Weights, auto_class: str, device: Any, needed: s
     model, missing = load(weights, auto_class, needed)
     if lacking := sorted(name for name in missing if not name.startswith(optional)):
         raise lx.InputError(f"{weights.checkpoint.name} has no {needed}: its weights lack {lacking[0]}.")
-    # Only the input gains rows: an added token is not trained, and so is never predicted.
-    model.set_input_embeddings(torch.nn.Embedding.from_pretrained(weights.token_table))
+    if weights.has_added:
+        # Only the input gains rows: an added token is not trained, and so is never predicted. The layer itself stays,
+        # since some, such as Gemma's, scale what they look up.
+        model.get_input_embeddings().weight = torch.nn.Parameter(weights.token_table, requires_grad=False)
     return model.to(device).eval()
 
 
@@ -70,7 +99,8 @@ def load(weights: Weights, model_class: str, needed: str) -> tuple[Any, set[str]
             model, outcome = getattr(transformers, model_class).from_pretrained(
                 checkpoint.folder,
                 dtype=torch.float32,
-                use_safetensors=True,
+                use_safetensors=checkpoint.weight_files[0].suffix == ".safetensors",
+                weights_only=True,
                 trust_remote_code=False,
                 local_files_only=True,
                 output_loading_info=True,

@@ -41,11 +41,18 @@ class Reader:
 
             self._network = padded.PaddedNetwork(self.weights, mix, self.bfloat16, self.device)
 
+    def token_rows(self, ids: lx.Longs) -> lx.Floats:
+        """What the input layer makes of these tokens, with any scale that it applies."""
+        with torch.inference_mode():
+            rows: lx.Floats = self._network.token_rows(torch.from_numpy(ids)).numpy()
+        return rows
+
     def read(self, rows: Sequence[Row]) -> Iterator[tuple[int, lx.Floats]]:
         """Each row's position and its tokens' vectors, shortest first."""
         survive_fork()
+        network = self._network
         done, total = 0, sum(len(row.ids) for row in rows)
-        planned, threads = list(batches(rows, self._network.batch_tokens)), torch.get_num_threads()
+        planned, threads = list(batches(rows, network.batch_tokens, network.mixes_lengths)), torch.get_num_threads()
         # A batch for each core beats all the cores on one batch, where they wait for each other after every step.
         side_by_side = self.device.type == "cpu" and 1 < threads <= len(planned)
 

@@ -42,7 +42,7 @@ def from_checkpoint(source: lx.Source, options: PretrainingOptions) -> Start:
     model.get_input_embeddings().weight.data.copy_(weights.token_table)
     _check_room(source, model.num_parameters())
     source.tokenizer = weights.tokenizer
-    notes = ["The checkpoint lacked a head, which was trained from scratch."] * bool(missing)
+    notes = ["The checkpoint lacked a head, which was trained from scratch."] if missing else []
     return Start(model, weights.tokenizer, source.tokenize(), notes)
 
 

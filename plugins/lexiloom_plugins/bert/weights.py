@@ -1,6 +1,9 @@
 """A checkpoint's weights, with rows for added tokens, and the device that they run on."""
 
 import os
+import pickle
+import zipfile
+from pathlib import Path
 from typing import Any
 
 import safetensors
@@ -13,7 +16,9 @@ from lexiloom_plugins.bert.checkpoint import Checkpoint
 Tensor = Any
 
 _TABLES = {
-    "token": ("word_embeddings.weight", "wte.weight", "embed_tokens.weight"),
+    "token": tuple(
+        f"{name}.weight" for name in ("word_embeddings", "tok_embeddings", "wte", "embed_tokens", "embed_in", "shared")
+    ),
     "segment": ("token_type_embeddings.weight",),
     "position": ("position_embeddings.weight", "wpe.weight"),
 }
@@ -29,13 +34,13 @@ class Weights:
         self.tokenizer = base.with_tokens(added) if added else base
         self._tensors: dict[str, Tensor] = {}
         for file in checkpoint.weight_files:
-            try:
-                self._tensors |= {_plain_name(name): at for name, at in safetensors.torch.load_file(file).items()}
-            except safetensors.SafetensorError as error:
-                raise lx.InputError(f"{file} is damaged or cut short: {error}") from None
+            self._tensors |= {_plain_name(name): tensor for name, tensor in read_tensors(file).items()}
         table = self.table("token")
-        if table is None or len(table) <= max(base.vocab.values()):
+        if table is None:
+            raise lx.InputError(f"{checkpoint.name} is not like BERT or GPT: its weights have no table of tokens.")
+        if len(table) <= max(base.vocab.values()):
             raise lx.InputError(f"The weights of {checkpoint.name} do not have a row for each token of its tokenizer.")
+        self.has_added = self.tokenizer is not base
         self.token_table = with_added_rows(table, base, self.tokenizer)
 
     def __getitem__(self, name: str) -> Tensor:
@@ -46,6 +51,20 @@ class Weights:
     def table(self, part: str) -> Tensor | None:
         """The rows for each token, segment or position, if the model has them."""
         return next((self[name] for name in self._tensors if name.endswith(_TABLES[part])), None)
+
+
+def read_tensors(file: Path) -> dict[str, Tensor]:
+    """From safetensors, or from torch's pickle through the reader that builds only tensors and runs no code."""
+    try:
+        if file.suffix == ".safetensors":
+            return dict(safetensors.torch.load_file(file))
+        return dict(torch.load(file, "cpu", weights_only=True, mmap=zipfile.is_zipfile(file)))
+    except pickle.UnpicklingError:
+        raise lx.InputError(
+            f"{file} is damaged, or holds more than tensors. lexiloom runs no code in a file."
+        ) from None
+    except Exception as error:  # Unpickling a damaged file can raise anything.
+        raise lx.InputError(f"{file} is damaged or cut short: {str(error).partition(chr(10))[0][:200]}") from None
 
 
 def with_added_rows(table: Tensor, base: lx.Tokenizer, extended: lx.Tokenizer) -> Tensor:
