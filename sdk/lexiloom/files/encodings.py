@@ -9,8 +9,14 @@ from lexiloom.errors import InputError, OptionError
 if TYPE_CHECKING:
     from charset_normalizer import CharsetMatch
 
-WIDE_MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE
-_CANDIDATES = ["utf_8", "utf_16", "utf_32", "gb18030", "big5hkscs", "cp1252"]
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+WIDE_MARKS = tuple(_MARKS)
+_CANDIDATES = ["gb18030", "big5hkscs", "cp1252"]
 _MOST_CHAOS = 1.2  # Chaos is charset-normalizer's measure of mess. Its own limit, 0.2, rejects lists of symbols.
 _CLEAN_CHAOS, _EQUALLY_GOOD = 0.2, 0.01
 _SHORT_BYTES, _BYTES_TO_A_STRAY_ONE = 64, 1 << 14
@@ -19,11 +25,12 @@ _OTHER_SCRIPTS = re.compile(r"[\u0370-\u04ff\u3040-\u312f]")  # Greek, Cyrillic,
 
 def detect_encoding(data: bytes, name: str) -> str | None:
     """None if no candidate fits. Where several fit equally well, the error shows them."""
-    if not data.startswith(WIDE_MARKS):
-        if _is_mostly_utf8(data):
-            return "utf-8"
-        if len(data) > _SHORT_BYTES:  # The library measures a few places, and the candidates agree on ASCII.
-            data = b" ".join(word for word in data.split() if not word.isascii())
+    if data.startswith(WIDE_MARKS):
+        return next(encoding for mark, encoding in _MARKS.items() if data.startswith(mark))
+    if _is_mostly_utf8(data):
+        return "utf-8"
+    if len(data) > _SHORT_BYTES:  # The library measures a few places, and the candidates agree on ASCII.
+        data = b" ".join(word for word in data.split() if not word.isascii())
     from charset_normalizer import from_bytes
 
     matches = from_bytes(data, cp_isolation=_CANDIDATES, threshold=_MOST_CHAOS, preemptive_behaviour=False)

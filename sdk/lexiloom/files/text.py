@@ -114,7 +114,7 @@ class _ByteSource(io.BufferedIOBase):
 
     def look_ahead(self) -> bytes:
         """The block that is not ASCII, and what follows up to a line's end, where no character is cut in two."""
-        if self._ahead and not self._ahead.startswith(WIDE_MARKS):
+        if self._ahead:
             self._ahead += self._file.stream.read(_BLOCK_BYTES if self.offset else 0)
             self._ahead += self._file.stream.readline(MAX_CHARACTERS // 4)
         return self._ahead

@@ -42,12 +42,12 @@ def with_flags(
     """
     fields = {field.name: field for field in options.fields()}
 
-    def run(**arguments: Any) -> None:
+    def run(*first: Any, **arguments: Any) -> None:
         values = {key: arguments.pop(key) for key in fields}
         given = {key: value for key, value in values.items() if value not in (None, [])}
         checked = options.parse(given, name, typed=False).to_dict()
         chosen = {key: checked[key] for key in given}
-        command(**arguments, **({under: chosen} if under else chosen))
+        command(*first, **arguments, **({under: chosen} if under else chosen))
 
     own = [
         item

@@ -22,7 +22,9 @@ def json_table(name: str, lines: Iterator[str], column: Column | None, is_by_lin
     """Unless `is_by_line`, the text is one document, or JSON Lines under another name."""
     head = list(islice(lines, _ROWS_FOR_COLUMNS))
     filled, lines = list(filter(None, map(str.strip, head))), chain(head, lines)
-    if is_by_line or (len(filled) > 1 and filled[0].startswith("{") and filled[0].endswith("}")):
+    if not filled:
+        raise InputError(f"{name} is empty.")
+    if filled[0].startswith("{") and (is_by_line or (len(filled) > 1 and filled[0].endswith("}"))):
         rows, unit = _line_rows(name, lines), "line"
     else:
         items = _items(name, _parsed(name, join_blocks((line + "\n" for line in lines), name), 1), column)
