@@ -16,7 +16,7 @@ MAX_CHARACTERS = 1 << 28
 _BLOCK_BYTES = 1 << 20
 # What cannot be decoded becomes NUL at first, so that it is counted apart from a U+FFFD that the file really has.
 _TO_NUL = "lexiloom.nul"
-codecs.register_error(_TO_NUL, lambda error: ("\0", error.end))  # type: ignore[attr-defined]
+codecs.register_error(_TO_NUL, lambda error: ("\0", error.end))
 
 
 class TextReader:

@@ -183,8 +183,8 @@ def _parses(lines: list[str], mark: str) -> bool:
     return False
 
 
-def _cells_then_rest(line: str, layout: _Layout) -> list[str]:
-    cells, rest = [], line
+def _cells_then_rest(rest: str, layout: _Layout) -> list[str]:
+    cells: list[str] = []
     while True:
         rest = rest.lstrip(" ") if layout.padded else rest
         quoted, is_last = _QUOTED.match(rest), len(cells) == layout.width - 1
