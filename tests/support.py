@@ -54,7 +54,7 @@ def needs(*modules):
 
 @contextmanager
 def skipping_absent_extras():
-    """A test that fails to import one of the large optional packages is `unavailable`."""
+    """A test that fails for lack of a large optional package is `unavailable`."""
     try:
         yield
     except Exception as error:
@@ -62,6 +62,8 @@ def skipping_absent_extras():
         while cause is not None:
             if isinstance(cause, ModuleNotFoundError) and cause.name in EXTRAS:
                 needs(cause.name)
+            if isinstance(cause, lx.PluginError) and "bert extra" in str(cause):
+                needs("torch", "transformers")
             cause = cause.__cause__ or cause.__context__
         raise
 
@@ -90,11 +92,15 @@ def corpus_lines(corpus, **arguments):
     return [[read.words[index] for index in line] for line in read.sentences()]
 
 
+def as_text(output):
+    return output.decode().replace(os.linesep, "\n")
+
+
 def run_python(*arguments, stdin=b"", cwd=None, **environment):
     done = subprocess.run(
         [sys.executable, *map(str, arguments)], input=stdin, capture_output=True, cwd=cwd, env=os.environ | environment
     )
-    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    done.stdout, done.stderr = as_text(done.stdout), as_text(done.stderr)
     return done
 
 

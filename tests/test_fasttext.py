@@ -2,7 +2,6 @@ import gzip
 import json
 import pickle
 
-import fasttext
 import numpy as np
 import pytest
 from gensim.models.fasttext import ft_hash_bytes, load_facebook_vectors
@@ -12,9 +11,15 @@ from hypothesis import strategies as st
 import lexiloom as lx
 from lexiloom import training
 from lexiloom_plugins.fasttext.hashing import hash_words, ngram_texts
-from tests.support import TOPICS, run_cli, run_python, shared
+from tests.support import TOPICS, needs, run_cli, run_python, shared
 
 UNKNOWN = ["governmentalism", "Australian's", "THE", "нечеловеческий", "中文", "a b"]
+
+
+def load_in_facebooks_library(path):
+    import fasttext
+
+    return fasttext.load_model(str(path))
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +42,7 @@ def test_each_ngram_has_its_own_hash(word, min_n, max_n):
 @pytest.mark.parametrize("name", ["lee_fasttext_new.bin", "crime-and-punishment.bin"])
 def test_facebooks_files_give_facebooks_vectors(name):
     path = shared(f"formats/fasttext/{name}")
-    model, oracle = lx.load(path), fasttext.load_model(str(path))
+    model, oracle = lx.load(path), load_in_facebooks_library(path)
     assert (model.words, model.report.format) == (oracle.words, "fasttext")
     assert not model.arrays["ngram_rows"].flags.owndata  # It is mapped.
     for word in [*UNKNOWN, *model.words[::50]]:
@@ -81,6 +86,7 @@ def test_a_file_survives_compression_a_limit_and_conversion(tmp_path):
 
 
 def test_a_classifier_gives_its_word_vectors_and_a_quantised_one_is_refused(topic_lines, tmp_path):
+    needs("fasttext")
     (tmp_path / "train.txt").write_text(
         "".join(f"__label__{len(line) % 2} {line}\n" for line in topic_lines), encoding="utf-8"
     )
@@ -90,7 +96,7 @@ def test_a_classifier_gives_its_word_vectors_and_a_quantised_one_is_refused(topi
     )
     assert run_python("-c", script, cwd=tmp_path).returncode == 0
     model = lx.load(tmp_path / "m.bin")
-    np.testing.assert_allclose(model["cats"], fasttext.load_model(str(tmp_path / "m.bin"))["cats"], atol=1e-6)
+    np.testing.assert_allclose(model["cats"], load_in_facebooks_library(tmp_path / "m.bin")["cats"], atol=1e-6)
     assert len(model) == 16 and "classifier" in model.report.notes[0]
     with pytest.raises(lx.InputError, match=r"quantised.*\.ftz"):
         lx.load(tmp_path / "m.ftz")
@@ -118,7 +124,7 @@ def test_facebooks_library_reads_our_export(loss, topic_lines, tmp_path):
         "fasttext", [*topic_lines, "</s> cat"] * 5, tokenizer="whitespace", dim=20, epochs=1, buckets=50_000, loss=loss
     )
     model.save(tmp_path / "m.bin", format="fasttext")
-    oracle = fasttext.load_model(str(tmp_path / "m.bin"))
+    oracle = load_in_facebooks_library(tmp_path / "m.bin")
     assert oracle.words == model.words
     for word in [*model.words, "cats", "北方"]:
         np.testing.assert_allclose(oracle[word], model[word], atol=1e-6)
@@ -127,7 +133,7 @@ def test_facebooks_library_reads_our_export(loss, topic_lines, tmp_path):
 
 def test_a_model_without_ngrams_can_be_exported_too(topic_model, tmp_path):
     topic_model.save(tmp_path / "m.bin", format="fasttext")
-    assert np.array_equal(fasttext.load_model(str(tmp_path / "m.bin"))["cat"], topic_model["cat"])
+    assert np.array_equal(load_in_facebooks_library(tmp_path / "m.bin")["cat"], topic_model["cat"])
     assert np.array_equal(lx.load(tmp_path / "m.bin").vectors, topic_model.vectors)
 
 

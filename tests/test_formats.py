@@ -130,6 +130,15 @@ def test_a_gbk_file(load, sanguo):
     assert load("孔明 1 2\n".encode("gbk"), encoding="gbk").words == ["孔明"]
 
 
+def test_a_few_words_in_another_encoding_are_read_or_refused(load):
+    words = ["the", "naïve", "café", "Zürich"]
+    assert load("".join(f"{word} 1 2\n" for word in words).encode("cp1252")).words == words
+    assert load("孔明 1 2\n曹操 3 4\n".encode("big5")).words == ["孔明", "曹操"]
+    with pytest.raises(lx.InputError, match="`encoding`"):
+        load("孔明 1 2\n".encode("gbk"))
+    assert "1 words are not valid" in load(b"a 1 2\n" + "孔明".encode()[:-1] + b" 3 4\n").report.notes[0]
+
+
 def test_of_a_repeated_word_the_first_wins(load):
     model = load("4 1\na 1\nb 2\na 3\nc 4\n")
     assert (model.words, model.vectors.ravel().tolist(), model.report.repeated_words) == (["a", "b", "c"], [1, 2, 4], 1)

@@ -164,9 +164,10 @@ def test_saving_over_an_open_model_keeps_its_values_and_the_files_permissions(to
     (tmp_path / "plain").touch()
     assert path.stat().st_mode == (tmp_path / "plain").stat().st_mode
     path.chmod(0o600)
+    private = stat.S_IMODE(path.stat().st_mode)  # Windows has only a read-only flag.
     opened = lx.load(path)
     lx.Model(["a"], [[1]]).save(path)
-    assert np.array_equal(opened.vectors, topic_model.vectors) and stat.S_IMODE(path.stat().st_mode) == 0o600
+    assert np.array_equal(opened.vectors, topic_model.vectors) and stat.S_IMODE(path.stat().st_mode) == private
 
 
 @pytest.mark.parametrize("name", ["absent/m.loom", ".", os.devnull])

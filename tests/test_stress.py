@@ -20,7 +20,7 @@ import lexiloom as lx
 from lexiloom.corpus import counts, source
 from lexiloom.files import text
 from lexiloom.loom import Loom
-from tests.support import ROOT, awkward_text, run_cli, run_python
+from tests.support import ROOT, as_text, awkward_text, run_cli, run_python
 
 # A limit on a file's size fails a write partway, as a full disk does. With its signal left on, it kills as -9 does.
 LIMITED = """
@@ -32,10 +32,13 @@ resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 exec(sys.argv[3])
 """
+HAS_LIMITS = sys.platform != "win32"
 FATES = pytest.mark.parametrize("fate", ["SIG_IGN", "SIG_DFL"], ids=["full disk", "killed"])
 
 
 def interrupted(fate, action, prepare="", **settings):
+    if not HAS_LIMITS:
+        pytest.skip("Windows cannot limit the size of the files that a process writes.")
     done = run_python("-c", LIMITED, fate, prepare, action, **settings)
     assert (done.returncode == -signal.SIGXFSZ) == (fate == "SIG_DFL"), done.stderr
     return done
@@ -94,7 +97,7 @@ def test_two_processes_fill_one_cache_and_a_damaged_one_is_rebuilt(tmp_path):
     environment = os.environ | {"LEXILOOM_CACHE": str(tmp_path)}
     for _ in range(2):
         both = [subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) for _ in range(2)]
-        assert [process.communicate()[0].decode() for process in both] == ["北京\t0\t2\n大学生\t2\t5\n"] * 2
+        assert [as_text(process.communicate()[0]) for process in both] == ["北京\t0\t2\n大学生\t2\t5\n"] * 2
         for table in (tmp_path / "tables").iterdir():
             table.write_bytes(table.read_bytes()[:-200_000] + b"\x7f" * 200_000)
 
@@ -203,8 +206,8 @@ def test_one_repeated_character_takes_linear_work(character, topic_lines):
 )
 def test_a_file_that_unpacks_without_end_is_refused(command, tmp_path):
     (tmp_path / "bomb.gz").write_bytes(gzip.compress(b"a 1 2\n") + gzip.compress(b" " * (1 << 24)) * 600)
-    capped = "import resource; resource.setrlimit(resource.RLIMIT_DATA, (3 << 30,) * 2); import lexiloom_tui.__main__"
-    done = run_python("-c", capped, *command.split(), cwd=tmp_path)
+    cap = "import resource; resource.setrlimit(resource.RLIMIT_DATA, (3 << 30,) * 2);" if HAS_LIMITS else ""
+    done = run_python("-c", f"{cap}import lexiloom_tui.__main__", *command.split(), cwd=tmp_path)
     assert done.stderr.startswith("Error: bomb.gz") and ("times its size" in done.stderr or "line" in done.stderr)
 
 

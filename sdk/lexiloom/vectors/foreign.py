@@ -3,9 +3,8 @@
 import itertools
 import re
 import tempfile
-from codecs import BOM_UTF8
+from codecs import BOM_UTF8, getincrementaldecoder
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +29,7 @@ _BLOCK_BYTES = 1 << 20
 _LONGEST_LINE_BYTES = 1 << 24
 _ROWS_TO_MOVE = 4096
 _BLOCKS_PAST_LIMIT = 4
-_WORDS_TO_DETECT = 20  # Fewer words that are not UTF-8 are damage, as from a tool that cuts words at a byte limit.
+_VALID_BY_CHANCE = 0.25  # At most this share of a GBK or Big5 file's words happen to be valid UTF-8.
 
 
 class VectorFile:
@@ -173,9 +172,8 @@ class VectorFile:
         except UnicodeEncodeError:
             damaged = [word for word, text in zip(words, decoded, strict=True) if text.encode(errors="ignore") != word]
             others = sum(not word.isascii() for word in words) - len(damaged)
-            if self.encoding is None and len(damaged) >= max(_WORDS_TO_DETECT, others):
-                with suppress(InputError):
-                    self.encoding = detect_encoding(b"\n".join(damaged[:5000]), self.name)
+            if self.encoding is None and _are_in_another_encoding(damaged, others):
+                self.encoding = detect_encoding(b"\n".join(damaged[:5000]), self.name)
                 if self.encoding:
                     return self.decode(words)
             count = sum(text.encode(errors="ignore").decode() != text for text in decoded)
@@ -193,6 +191,18 @@ class VectorFile:
             )
         except UnicodeError:
             raise InputError(f"The words of {self.name} are not {encoding}.") from None
+
+
+def _are_in_another_encoding(invalid: Sequence[bytes], valid_non_ascii: int) -> bool:
+    """Otherwise the words are damaged UTF-8, as from word2vec's own tool, which cuts them at a limit in bytes."""
+    if valid_non_ascii > _VALID_BY_CHANCE * (len(invalid) + valid_non_ascii):
+        return False
+    try:
+        for word in invalid:
+            getincrementaldecoder("utf-8")().decode(word)  # This accepts a last character that is cut short.
+    except UnicodeDecodeError:
+        return True
+    return False
 
 
 def encode_words(model: Model, format: str, unfit: re.Pattern[str], encoding: str = "utf-8") -> list[bytes]:
