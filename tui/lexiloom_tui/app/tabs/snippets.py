@@ -1,6 +1,9 @@
 """A pipeline as a spec, as a command and as Python."""
 
+import os
+import re
 import shlex
+import subprocess
 
 import lexiloom as lx
 from lexiloom_tui.app.state import Pipeline, Step
@@ -13,18 +16,36 @@ def is_ready(embedder: Step) -> bool:
 
 def snippets(pipeline: Pipeline) -> dict[str, str]:
     spec, embedder = pipeline.spec, pipeline.embedder
+    typed = " | ".join(lx.spec_of(stage.name, stage.options, shell=True) for stage in pipeline.stages)
     if embedder is None:
-        command = ["tokenize", spec, "-i", "corpus.txt"]
+        command = ["tokenize", typed, "-i", "corpus.txt"]
         python = f'lx.tokenizer({spec!r}).words("你好, world")'
     elif is_ready(embedder):
         spec = lx.spec_of(embedder.name, embedder.options)
-        command = ["embed", spec, "-i", "corpus.txt", "-o", "vectors.npy"]
+        command = [
+            "embed",
+            lx.spec_of(embedder.name, embedder.options, shell=True),
+            "-i",
+            "corpus.txt",
+            "-o",
+            "vectors.npy",
+        ]
         python = f'lx.embedder({spec!r}).embed(["你好, world"])'
     else:
-        command = ["train", embedder.name, "corpus.txt", "-o", "model.loom", "--tokenizer", spec, *_flags(embedder)]
+        command = ["train", embedder.name, "corpus.txt", "-o", "model.loom", "--tokenizer", typed, *_flags(embedder)]
         keywords = "".join(f", {name}={value!r}" for name, value in embedder.options.items())
         python = f'lx.train("{embedder.name}", "corpus.txt", tokenizer={spec!r}{keywords})'
-    return {"spec": spec, "command": shlex.join(["lexiloom", *command]), "python": f"import lexiloom as lx; {python}"}
+    line = " ".join(map(_argument, ["lexiloom", *command]))
+    return {"spec": spec, "command": line, "python": f"import lexiloom as lx; {python}"}
+
+
+def _argument(text: str) -> str:
+    """Quoted so that sh, cmd and PowerShell read it alike or, where they cannot, for this system's shell."""
+    if re.fullmatch(r"[\w./+-]+", text):
+        return text
+    if not re.search(r'["$`%!“”„\n]|\\(?:\\|$)', text):
+        return f'"{text}"'
+    return subprocess.list2cmdline([text]) if os.name == "nt" else shlex.quote(text)
 
 
 def _flags(step: Step) -> list[str]:
