@@ -127,7 +127,7 @@ def test_later_files_override_earlier_ones(tmp_path):
     assert words == ["韩玉赏鉴", *jieba.lcut("八一双鹿")]
 
 
-@pytest.mark.parametrize("line", ["玄德 1.5", "玄德 -3", "玄德,5,nr", "玄德 1,000 nr", "玄德\t云长", "字" * 201])
+@pytest.mark.parametrize("line", ["玄德 1.5", "玄德 -3", "玄德,5.5,nr", "玄德 1,000 nr", "玄德\t云长", "字" * 201])
 def test_an_unclear_line_is_refused_with_its_number(line):
     with pytest.raises(lx.InputError, match="item 2"):
         lx.tokenizer(f"jieba(words=['孔明', {line!r}])")
@@ -138,3 +138,44 @@ def test_a_dictionary_larger_than_the_tries_spare_room(tmp_path):
     (tmp_path / "large.txt").write_text("".join(f"{word} 9\n" for word in words), encoding="utf-8")
     tokenizer = lx.tokenizer(f"jieba(user_dict={str(tmp_path / 'large.txt')!r})")
     assert tokenizer.words("北京大学" + "".join(words[::97])) == ["北京大学", *words[::97]]
+
+
+@pytest.mark.parametrize("spec", [*MODES, "words"])
+@pytest.mark.parametrize(
+    "text", ["这个license是MAIL里的", "MAIé和éAI芯片", "e\u0301nse和ＭAI", "ＭＡＩＬ是AT恤", "25G和13600元", "ensa"]
+)
+def test_a_user_word_never_starts_or_ends_inside_a_latin_word_or_a_number(spec, text):
+    words = ["AI", "ens", "nse", "AI芯片 99999", "ＡＩ", "是M 99999", "L里 99999", "5G", "360"]
+    opening = f"{spec[:-1]}, " if "(" in spec else f"{spec}("
+    assert lx.tokenizer(f"{opening}words={words})").words(text) == lx.tokenizer(spec).words(text)
+
+
+@pytest.mark.parametrize("name", ["jieba", "words"])
+def test_a_latin_user_word_matches_on_its_own_and_leaves_longer_ones_in_reach(name):
+    tokenizer = lx.tokenizer(f"{name}(words=['AI', 'ens', 'AI芯片'])")
+    assert "/".join(tokenizer.words("这个license是MAIL里的AI和AI芯片")) == "这个/license/是/MAIL/里/的/AI/和/AI芯片"
+
+
+def test_a_dictionary_replaces_the_stock_one_as_in_jieba(sanguo, tmp_path):
+    stock = jieba.get_dict_file().read().decode().splitlines()
+    path = tmp_path / "dict.txt"
+    path.write_text("\n".join([*stock[::9], "玄德 900 nr", "孔明 0", "玄德 5", "c# 3 nz", "T恤 4 n"]), encoding="utf-8")
+    oracle = jieba.Tokenizer(str(path))
+    oracle.tmp_dir = str(tmp_path)
+    oracle.add_word("却说曹操")
+    for mode in ("precise", "search"):
+        options = {"dictionary": path, "words": ["却说曹操"], "mode": mode}
+        lx.tokenizer(lx.spec_of("jieba", options)).save(tmp_path / f"{mode}.loom")
+    path.unlink()
+    lines = [*list(lx.read_rows(sanguo))[:150], "AT恤和c#"]
+    assert lx.tokenizer(tmp_path / "precise.loom").words_batch(lines) == list(map(oracle.lcut, lines))
+    assert lx.tokenizer(tmp_path / "search.loom").words_batch(lines) == list(map(oracle.lcut_for_search, lines))
+
+
+def test_a_replacing_dictionary_needs_frequencies_and_follows_rewrites(tmp_path):
+    spec = "simplified | " + lx.spec_of("words", {"dictionary": tmp_path / "d.txt", "hmm": False})
+    (tmp_path / "d.txt").write_text("颱風 5\n眼牆\n", encoding="utf-8")
+    with pytest.raises(lx.InputError, match=r"line 2: .* user_dict"):
+        lx.tokenizer(spec)
+    (tmp_path / "d.txt").write_text("颱風 5\n眼牆 5\n", encoding="utf-8")
+    assert lx.tokenizer(spec).words("颱風眼牆北京") == ["台风", "眼墙", "北", "京"]

@@ -12,10 +12,12 @@ from lexiloom.errors import InputError
 from lexiloom.files.paths import StrPath
 from lexiloom.files.streams import reading
 from lexiloom.files.tensors import Arrays, Tensors, write_tensors
+from lexiloom.plugins.registry import Registry
 from lexiloom.report import Report
-from lexiloom.tokens.stage import Stage
+from lexiloom.tokens.migration import from_version_1
+from lexiloom.tokens.stage import Stage, in_order
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _METADATA_KEY = "lexiloom"
 _CHECKED_AT_ONCE_BYTES = 1 << 26
@@ -77,7 +79,8 @@ class Loom:
         write_tensors(path, arrays, {_METADATA_KEY: msgspec.json.encode(metadata).decode()})
 
     @classmethod
-    def read(cls, path: StrPath) -> Self:
+    def read(cls, path: StrPath, plugins: Registry | None = None) -> Self:
+        """The stages will take their plugins from `plugins`, or else from the global registry."""
         path = os.path.expanduser(path)
         if not is_safetensors(path):
             raise InputError(f"{path} is not a .loom file.")
@@ -95,10 +98,11 @@ class Loom:
             stages = []
             for entry in metadata.stages:
                 resources = {key: arrays.pop(name).tobytes() for key, name in entry.resources.items()}
-                stages.append(Stage(entry.kind, entry.name, entry.package, entry.text, entry.options, resources))
-        except (msgspec.DecodeError, KeyError, RecursionError) as error:
+                stage = Stage(entry.kind, entry.name, entry.package, entry.text, entry.options, resources)
+                stages.append(from_version_1(stage) if version == 1 else stage)
+        except (msgspec.MsgspecError, KeyError, RecursionError) as error:
             raise InputError(f"{path} is damaged: {error}") from error
-        return cls(stages, arrays, metadata.training, metadata.report, tensors.get)
+        return cls(in_order(stages, plugins), arrays, metadata.training, metadata.report, tensors.get)
 
 
 def starts_as_safetensors(head: bytes) -> bool:

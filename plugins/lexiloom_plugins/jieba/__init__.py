@@ -13,6 +13,10 @@ class DictionaryOptions(lx.Options, frozen=True):
         tuple[str, ...], lx.option("Files of `word [frequency] [tag]` lines. Frequency 0 removes a word.")
     ] = ()
     words: Annotated[tuple[str, ...], lx.option("More such lines, written in place.")] = ()
+    dictionary: Annotated[
+        str | None, lx.option("A file of `word frequency` lines that replaces jieba's own, such as dict.txt.big.")
+    ] = None
+    rewrite_entries: Annotated[bool, lx.option("Pass the entries through the rewrites before this stage.")] = True
     encoding: Annotated[str | None, lx.option("The files' encoding. By default it is detected.")] = None
 
 

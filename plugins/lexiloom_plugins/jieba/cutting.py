@@ -10,6 +10,7 @@ import lexiloom as lx
 from lexiloom.kernels import MISSING, ROOT, Trie, child, helper, int64, kernel, weight_of
 from lexiloom_plugins.jieba.frequencies import REMOVED
 from lexiloom_plugins.jieba.hmm import BEGIN, END, FIRST_HAN, LAST_HAN, SINGLE, viterbi
+from lexiloom_plugins.jieba.latin import weight_in_text
 
 _SPACE = lx.Char.SPACE
 _DIGITS = np.array([chr(code).isdigit() for code in range(128)])
@@ -19,11 +20,21 @@ _CR, _LF, _DOT, _PERCENT = b"\r\n.%"
 
 
 @kernel
-def cut_precise(
-    codes: lx.Codes, regions: lx.Ints, whole: lx.Bools, trie: Trie, log_total: float, model: lx.Doubles, guess: int
-) -> lx.Ints:
-    """The likeliest cut. `guess` is 0 to leave the model out, 1 to use it, and 2 if the trie has removed words."""
-    spans = np.empty((len(codes), 2), np.int32)
+def cut(
+    codes: lx.Codes,
+    regions: lx.Ints,
+    whole: lx.Bools,
+    trie: Trie,
+    main: Trie,
+    log_total: float,
+    model: lx.Doubles,
+    classes: lx.Bytes,
+    full: bool,
+    hmm: bool,
+    has_removed: bool,
+    spans: lx.Ints,
+) -> int:
+    """The likeliest cut or, if `full`, every dictionary word. Returns their number, and writes those that fit."""
     scores = np.empty(len(codes) + 1, np.float64)
     lengths = np.empty(len(codes), np.int32)
     states = np.empty(len(codes), np.uint8)
@@ -37,53 +48,37 @@ def cut_precise(
             end = _block_end(codes, at, region_end)
             if end == at:
                 end = _past_character(codes, at, region_end)
+                if full and not classes[codes[at]] & _SPACE:
+                    while end < region_end and not (classes[codes[end]] & _SPACE or _in_block(codes[end])):
+                        end += 1
                 count = emit(spans, count, at, end)
                 at = end
                 continue
-            _route(trie, log_total, codes, at, end, scores, lengths)
+            if full:
+                count = _every_word(trie, main, codes, at, end, spans, count)
+                at = end
+                continue
+            _route(trie, main, log_total, codes, at, end, scores, lengths)
             block = at
             while at < end:
                 # Characters that the route leaves alone may be a word that the dictionary lacks.
                 run = at
-                while at < end and lengths[at - block] == 1 and (guess or is_alphanumeric(codes[at])):
+                while at < end and lengths[at - block] == 1 and (hmm or is_alphanumeric(codes[at])):
                     at += 1
                 if at == run:
                     at += lengths[at - block]
                     count = emit(spans, count, run, at)
-                elif at - run == 1 or not guess:
+                elif at - run == 1 or not hmm:
                     count = emit(spans, count, run, at)
-                elif weight_of(trie, codes, run, at) >= 0:
+                elif _is_word(trie, main, codes, run, at):
                     count = _emit_characters(spans, count, run, at)
                 else:
-                    count = _guess_words(trie, model, guess == 2, codes, run, at, states, spans, count)
-    return spans[:count]
-
-
-@kernel
-def cut_full(codes: lx.Codes, regions: lx.Ints, whole: lx.Bools, trie: Trie, classes: lx.Bytes, spans: lx.Ints) -> int:
-    """Every dictionary word. Returns their number, and writes as many as fit into `spans`."""
-    count = 0
-    for region in range(len(regions)):
-        at, region_end = int64(regions[region, 0]), int64(regions[region, 1])
-        if len(whole) and whole[region]:
-            count = emit(spans, count, at, region_end)
-            continue
-        while at < region_end:
-            end = _block_end(codes, at, region_end)
-            if end > at:
-                count = _every_word(trie, codes, at, end, spans, count)
-            else:
-                end = _past_character(codes, at, region_end)
-                if not classes[codes[at]] & _SPACE:
-                    while end < region_end and not (classes[codes[end]] & _SPACE or _in_block(codes[end])):
-                        end += 1
-                count = emit(spans, count, at, end)
-            at = end
+                    count = _guess_words(trie, model, has_removed, codes, run, at, states, spans, count)
     return count
 
 
 @kernel
-def add_inner_words(codes: lx.Codes, words: lx.Ints, trie: Trie) -> lx.Ints:
+def add_inner_words(codes: lx.Codes, words: lx.Ints, trie: Trie, main: Trie) -> lx.Ints:
     """Search mode: before each word, the dictionary words of two and then of three characters inside it."""
     spans = np.empty((2 * len(codes), 2), np.int32)
     count = 0
@@ -91,7 +86,7 @@ def add_inner_words(codes: lx.Codes, words: lx.Ints, trie: Trie) -> lx.Ints:
         start, end = int64(words[word, 0]), int64(words[word, 1])
         for size in range(2, min(4, end - start)):
             for at in range(start, end - size + 1):
-                if weight_of(trie, codes, at, at + size) >= 0:
+                if _is_word(trie, main, codes, at, at + size):
                     count = emit(spans, count, at, at + size)
         count = emit(spans, count, start, end)
     return spans[:count]
@@ -110,8 +105,20 @@ def is_alphanumeric(code: int) -> bool:
 
 
 @helper
+def _is_word(trie: Trie, main: Trie, codes: lx.Codes, start: int, end: int) -> bool:
+    return weight_in_text(weight_of(trie, codes, start, end), main, codes, start, end) >= 0
+
+
+@helper
 def _route(
-    trie: Trie, log_total: float, codes: lx.Codes, start: int, end: int, scores: lx.Doubles, lengths: lx.Ints
+    trie: Trie,
+    main: Trie,
+    log_total: float,
+    codes: lx.Codes,
+    start: int,
+    end: int,
+    scores: lx.Doubles,
+    lengths: lx.Ints,
 ) -> None:
     """From the block's end backwards, the word at each position that starts the likeliest cut of the rest.
 
@@ -125,7 +132,7 @@ def _route(
         best, length = -np.inf, 0
         node, last = child(trie, ROOT, int64(codes[np.uint64(start + first)])), first + 1
         while node != MISSING:
-            weight = trie[np.uint64(node)]["weight"]
+            weight = weight_in_text(trie[np.uint64(node)]["weight"], main, codes, start + first, start + last)
             score = weight - log_total + scores[np.uint64(last)]
             if (weight >= 0) & (score >= best):
                 best, length = score, last - first
@@ -187,7 +194,7 @@ def _ascii_piece_end(codes: lx.Codes, at: int, end: int) -> int:
 
 
 @helper
-def _every_word(trie: Trie, codes: lx.Codes, start: int, end: int, spans: lx.Ints, count: int) -> int:
+def _every_word(trie: Trie, main: Trie, codes: lx.Codes, start: int, end: int, spans: lx.Ints, count: int) -> int:
     """A character stands alone only where no word covers it, and ASCII letters and digits are gathered in runs."""
     covered, run_start, run_end = start, start, start
     for at in range(start, end):
@@ -199,7 +206,7 @@ def _every_word(trie: Trie, codes: lx.Codes, start: int, end: int, spans: lx.Int
             node = child(trie, node, int64(codes[last]))
             if node == MISSING:
                 break
-            if trie[node]["weight"] >= 0:
+            if weight_in_text(trie[node]["weight"], main, codes, at, last + 1) >= 0:
                 found, longest = found + 1, last + 1
                 if last > at:
                     count = emit(spans, count, at, longest)

@@ -1,4 +1,4 @@
-"""jieba's stock dictionary and model as arrays, and a private copy of them with a user's words."""
+"""jieba's dictionary, or one that replaces it, as arrays, and a private copy with a user's words."""
 
 import ast
 import importlib.util
@@ -13,10 +13,10 @@ import numpy as np
 
 import lexiloom as lx
 from lexiloom.kernels import MAX_NODES, TRIE_NODE, Trie, new_trie, room_in
-from lexiloom_plugins.jieba.cutting import add_inner_words, cut_full, cut_precise
+from lexiloom_plugins.jieba.cutting import add_inner_words, cut
 from lexiloom_plugins.jieba.frequencies import look_up, set_frequencies
 from lexiloom_plugins.jieba.hmm import model_table
-from lexiloom_plugins.jieba.user_words import Entry
+from lexiloom_plugins.jieba.user_words import Entry, MainDictionary
 
 NONE_WHOLE: lx.Bools = np.zeros(0, np.bool_)
 """Stands for a `whole` flag of false for every region."""
@@ -25,35 +25,55 @@ _LAYOUT = 1  # Raise it when the trie or the model table changes, so that cached
 
 
 class Dictionary:
-    def __init__(self, entries: Sequence[Entry]) -> None:
+    def __init__(self, entries: Sequence[Entry], main: MainDictionary | None = None) -> None:
+        nodes = sum(len(entry.word) for entry in entries)
+        if nodes > MAX_NODES:
+            raise lx.InputError(f"User dictionaries may hold {MAX_NODES:,} characters of words; these hold {nodes:,}.")
         stock = _stock()
-        self._trie: Trie = stock["trie"].view(TRIE_NODE)
         self._model = stock["model"]
-        self._total = int(stock["total"][0])
-        self._guess = 2 if any(entry.frequency == 0 for entry in entries) else 1
+        self._classes = lx.character_classes()
+        self._has_removed = any(entry.frequency == 0 for entry in entries)
+        self._trie: Trie = _new_trie(main, nodes) if main else stock["trie"].view(TRIE_NODE)
+        self._total = main.total if main else int(stock["total"][0])
+        has_latin_edge = any(entry.word[0].isascii() or entry.word[-1].isascii() for entry in entries)
+        self._main = self._trie if has_latin_edge else self._trie[:0]
         if entries:
+            fits = main is not None or nodes <= room_in(self._trie)
+            self._trie = self._trie.copy() if fits else _new_trie(_stock_words(), nodes)
             self._add(entries)
         self._log_total = math.log(self._total)
 
     def precise(self, codes: lx.Codes, regions: lx.Ints, whole: lx.Bools, hmm: bool) -> lx.Ints:
-        return cut_precise(codes, regions, whole, self._trie, self._log_total, self._model, self._guess if hmm else 0)
+        return self._cut(codes, regions, whole, hmm, full=False)
 
     def search(self, codes: lx.Codes, regions: lx.Ints, whole: lx.Bools, hmm: bool) -> lx.Ints:
-        return add_inner_words(codes, self.precise(codes, regions, whole, hmm), self._trie)
+        return add_inner_words(codes, self.precise(codes, regions, whole, hmm), self._trie, self._main)
 
     def full(self, codes: lx.Codes, regions: lx.Ints, whole: lx.Bools, hmm: bool) -> lx.Ints:
-        count = len(codes)
+        return self._cut(codes, regions, whole, hmm, full=True)
+
+    def _cut(self, codes: lx.Codes, regions: lx.Ints, whole: lx.Bools, hmm: bool, full: bool) -> lx.Ints:
+        count = len(codes)  # Only full mode can find more words than there are characters.
         while True:
             spans = np.empty((count, 2), np.int32)
-            count = cut_full(codes, regions, whole, self._trie, lx.character_classes(), spans)
+            count = cut(
+                codes,
+                regions,
+                whole,
+                self._trie,
+                self._main,
+                self._log_total,
+                self._model,
+                self._classes,
+                full,
+                hmm,
+                self._has_removed,
+                spans,
+            )
             if count <= len(spans):
                 return spans[:count]
 
     def _add(self, entries: Sequence[Entry]) -> None:
-        nodes = sum(len(entry.word) for entry in entries)
-        if nodes > MAX_NODES:
-            raise lx.InputError(f"User dictionaries may hold {MAX_NODES:,} characters of words; these hold {nodes:,}.")
-        self._trie = self._trie.copy() if nodes <= room_in(self._trie) else _stock_trie(spare_nodes=nodes)[0]
         # A missing frequency depends on the entries before it, so only the others can go in together.
         for given, group in groupby(entries, lambda entry: entry.frequency is not None):
             for run in [list(group)] if given else ([entry] for entry in group):
@@ -79,14 +99,24 @@ def _package_file(name: str) -> Path:
     return Path(spec.origin).parent / name
 
 
-def _stock_trie(spare_nodes: int = 0) -> tuple[Trie, int]:
+def _stock_words() -> MainDictionary:
     fields = _package_file("dict.txt").read_text(encoding="utf-8").split()
     words, frequencies = fields[0::3], [int(field) for field in fields[1::3]]
-    # The last of a repeated word wins, yet both count in the total. Common words go in first, to be found first.
-    ranked = sorted(dict(zip(words, frequencies, strict=True)).items(), key=lambda entry: -entry[1])
-    trie = new_trie(len({word[:end] for word in words for end in range(2, len(word) + 1)}) + spare_nodes)
-    set_frequencies(trie, *zip(*ranked, strict=True))
-    return trie, sum(frequencies)
+    return MainDictionary(dict(zip(words, frequencies, strict=True)), sum(frequencies))
+
+
+def _new_trie(main: MainDictionary, spare_nodes: int = 0) -> Trie:
+    # A first character beyond U+FFFF takes a hashed slot like any later one.
+    nodes = len(
+        {word[:end] for word in main.frequencies for end in range(1 if word >= "\U00010000" else 2, len(word) + 1)}
+    )
+    if nodes > MAX_NODES:
+        raise lx.InputError(f"A dictionary's words may have {MAX_NODES:,} distinct beginnings; these have {nodes:,}.")
+    trie = new_trie(nodes + spare_nodes)
+    # Common words go in first, to be found first.
+    words = sorted(main.frequencies, key=main.frequencies.__getitem__, reverse=True)
+    set_frequencies(trie, words, [main.frequencies[word] for word in words])
+    return trie
 
 
 @cache
@@ -95,8 +125,8 @@ def _stock() -> dict[str, Any]:
         return ast.literal_eval(_package_file(f"finalseg/prob_{name}.py").read_text("utf-8").partition("P=")[2].strip())
 
     def build() -> dict[str, Any]:
-        trie, total = _stock_trie()
+        main = _stock_words()
         model = model_table(table("start"), table("trans"), table("emit"))
-        return {"trie": trie.view(np.int64), "total": np.array([total]), "model": model}
+        return {"trie": _new_trie(main).view(np.int64), "total": np.array([main.total]), "model": model}
 
     return lx.cached_arrays("jieba dictionary", repr((_LAYOUT, _package_file("dict.txt").stat().st_size)), build)

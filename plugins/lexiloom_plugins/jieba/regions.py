@@ -7,6 +7,7 @@ import numpy as np
 import lexiloom as lx
 from lexiloom.kernels import MISSING, ROOT, Trie, child, helper, int64, kernel
 from lexiloom_plugins.jieba.cutting import emit, is_alphanumeric
+from lexiloom_plugins.jieba.latin import splits_run
 
 _HAN, _DIGIT, _LETTER, _MARK = lx.Char.HAN, lx.Char.DIGIT, lx.Char.LETTER, lx.Char.MARK
 _WORD = _LETTER | _DIGIT
@@ -128,4 +129,7 @@ def _symbol_end(codes: lx.Codes, classes: lx.Bytes, at: int, end: int) -> int:
 
 @helper
 def _inside_word(codes: lx.Codes, classes: lx.Bytes, at: int, start: int, end: int) -> bool:
-    return start < at < end and bool(classes[codes[at - 1]] & _WORD) and bool(classes[codes[at]] & (_WORD | _MARK))
+    if not start < at < end:
+        return False
+    before, after = classes[codes[at - 1]], classes[codes[at]]
+    return bool(after & (_WORD | _MARK)) and (bool(before & _WORD) or (bool(before & _MARK) and splits_run(codes, at)))

@@ -9,18 +9,23 @@ from lexiloom.kernels import add_words, new_trie
 from lexiloom_plugins.jieba import DictionaryOptions, JiebaOptions
 from lexiloom_plugins.jieba.dictionary import NONE_WHOLE, Dictionary
 from lexiloom_plugins.jieba.regions import find_phrases, find_words
-from lexiloom_plugins.jieba.user_words import Entry, read_entries
+from lexiloom_plugins.jieba.user_words import Entry, read_entries, read_main_dictionary
 
 # The words that each tokenizer can find by a look-up in the dictionary.
 _JIEBA_BLOCK = re.compile("[\u4e00-\u9fd5a-zA-Z0-9+#&._%-]+")
 _HAN_RUN = re.compile("[a-zA-Z0-9]*[\u4e00-\u9fd5][\u4e00-\u9fd5a-zA-Z0-9]*")
+_ASCII_RUN = re.compile("[a-zA-Z0-9]+")
 
 
 class Phrases:
     """The user's words that no look-up could reach, because the text is split inside them first."""
 
     def __init__(self, entries: Sequence[Entry], reachable: Callable[[str], object]) -> None:
-        words = [word for word, frequency in dict(entries).items() if frequency != 0 and not reachable(word)]
+        added = [word for word, frequency in dict(entries).items() if frequency != 0]
+        words = [word for word in added if not reachable(word)]
+        # Setting `AI` apart would also put `AI芯片` out of reach.
+        if apart := set(words):
+            words += [word for word in added if word not in apart and not apart.isdisjoint(_ASCII_RUN.findall(word))]
         self._trie = new_trie(sum(map(len, words))) if words else None
         if self._trie is not None:
             add_words(self._trie, words, [0] * len(words))
@@ -34,7 +39,7 @@ class Phrases:
 class Jieba:
     def __init__(self, options: JiebaOptions, resources: lx.Resources) -> None:
         entries = read_entries(options, resources)
-        dictionary = Dictionary(entries)
+        dictionary = Dictionary(entries, read_main_dictionary(options, resources))
         self._phrases = Phrases(entries, _JIEBA_BLOCK.fullmatch)
         self._cut = {"precise": dictionary.precise, "full": dictionary.full, "search": dictionary.search}[options.mode]
         self._hmm = options.hmm
@@ -47,6 +52,7 @@ class Jieba:
 class Words:
     def __init__(self, options: DictionaryOptions, resources: lx.Resources) -> None:
         self._entries = read_entries(options, resources)
+        self._main = read_main_dictionary(options, resources)
         self._phrases = Phrases(self._entries, _HAN_RUN.fullmatch)
         self._classes = lx.character_classes()
         self._hmm = options.hmm
@@ -63,5 +69,6 @@ class Words:
         """Text without Han never waits for the dictionary."""
         with self._loading:
             if self._dictionary is None:
-                self._dictionary = Dictionary(self._entries)
+                self._dictionary = Dictionary(self._entries, self._main)
+                self._main = None
             return self._dictionary

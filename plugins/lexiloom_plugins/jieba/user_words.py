@@ -1,7 +1,6 @@
-"""Reading user dictionaries: jieba's `word [frequency] [tag]` lines."""
+"""The entries of a stage's dictionaries, as the text will spell them when it arrives."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import lexiloom as lx
@@ -10,60 +9,70 @@ from lexiloom_plugins.jieba import DictionaryOptions
 MAX_WORD_CHARACTERS = 200
 MAX_FREQUENCY = 10**12
 
-# jieba's part-of-speech tags. After a Latin word, any other last field is more of the word: `machine learning`.
-_TAG = re.compile(r"[a-z]|[adnrtvzm]g|a[dn]|df|mq|n[rstzw]|nrfg|nrt|r[rz]|u[dgjlvz]|v[dinq]|xc|eng|PER|LOC|ORG|TIME")
-_NEAR_FREQUENCY = re.compile(r"[^\x00-\x7f](?:\s+[-+]?\d[\d.,]*|\s*[,;]\s*\d+)(?:[\s,;]+[a-z]*)?$")
-
 
 class Entry(NamedTuple):
     word: str
     frequency: int | None
 
 
+class MainDictionary(NamedTuple):
+    """The words that user dictionaries add to. The last of a repeated word wins, yet each counts in `total`."""
+
+    frequencies: dict[str, int]
+    total: int
+
+
 def read_entries(options: DictionaryOptions, resources: lx.Resources) -> list[Entry]:
     """The entries of the files and then those written in place. A later one overrides an earlier one."""
-    sources = [(f"{path}, line", resources.text(path, options.encoding).split("\n")) for path in options.user_dict]
-    return [entry for place, lines in [*sources, ("words, item", options.words)] for entry in _parse(place, lines)]
+    lists = [
+        (f"{path}, line", resources.word_list(path, options.encoding, dictionary=True)) for path in options.user_dict
+    ]
+    if options.words:
+        lists.append(("words, item", resources.word_items(options.words, "words", dictionary=True)))
+    rewrite = _rewrite(options, resources)
+    entries = []
+    for place, listed in lists:
+        for word, frequency, _, line in listed:
+            _check_size(word, frequency or 0, place, line)
+            if not (rewritten := rewrite(word)):
+                raise lx.InputError(f"{place} {line:,}: the rewrites before this stage leave nothing of {word!r}.")
+            entries.append(Entry(rewritten, frequency))
+    return entries
 
 
-def _parse(place: str, lines: Iterable[str]) -> Iterator[Entry]:
-    for number, line in enumerate(lines, 1):
-        word = line.replace("\ufeff", "").strip()
-        if not word:
-            continue
-        rest, last = _split_last(word)
-        if rest and _is_tag(last, rest, tabbed=word[: -len(last)].endswith("\t")):
-            word = rest
-            rest, last = _split_last(word)
-        frequency = None
-        if rest and last.isdecimal():
-            word, frequency = rest, int(last[:20])
-        problem = None
-        if len(word) > MAX_WORD_CHARACTERS:
-            problem = f"a word may have {MAX_WORD_CHARACTERS} characters. Put each word on a line of its own."
-        elif "\t" in word or (frequency is None and _NEAR_FREQUENCY.search(word)):
-            problem = (
-                f"cannot tell the word from its frequency in {line.strip()!r}. Write `word frequency tag` with"
-                " spaces or tabs between, and a whole number; a word that ends in a number needs a frequency."
+def read_main_dictionary(options: DictionaryOptions, resources: lx.Resources) -> MainDictionary | None:
+    """The dictionary that replaces jieba's own, if there is one."""
+    if options.dictionary is None:
+        return None
+    place, written, total = f"{options.dictionary}, line", {}, 0
+    for word, frequency, _, line in resources.word_list(options.dictionary, options.encoding, dictionary=True):
+        if frequency is None:
+            raise lx.InputError(
+                f"{place} {line:,}: {word[:80]!r} has no frequency, which each word of `dictionary` needs."
+                " To add words to jieba's own dictionary, pass the file as user_dict."
             )
-        elif frequency and frequency > MAX_FREQUENCY:
-            problem = f"a frequency may be {MAX_FREQUENCY:,} at most."
-        if problem:
-            raise lx.InputError(f"{place} {number:,}: {problem}")
-        yield Entry(word, frequency)
+        _check_size(word, frequency, place, line)
+        written[word] = frequency
+        total += frequency
+    if not total:
+        raise lx.InputError(f"{options.dictionary} has no word with a frequency above 0.")
+    rewrite = _rewrite(options, resources)
+    frequencies: dict[str, int] = {}
+    for word, frequency in written.items():
+        # Where a rewrite merges two spellings, the one that it leaves alone keeps its frequency.
+        if frequency and (rewritten := rewrite(word)) and (rewritten == word or rewritten not in frequencies):
+            frequencies[rewritten] = frequency
+    return MainDictionary(frequencies, total)
 
 
-def _split_last(text: str) -> tuple[str, str]:
-    *rest, last = text.rsplit(None, 1)
-    return "".join(rest), last
+def _rewrite(options: DictionaryOptions, resources: lx.Resources) -> Callable[[str], str]:
+    return resources.rewrite if options.rewrite_entries else str
 
 
-def _is_tag(field: str, before: str, tabbed: bool) -> bool:
-    if not (field.isascii() and field.isalpha()):
-        return False
-    rest, last = _split_last(before)
-    after_frequency = bool(rest) and last.isdecimal()
-    after_chinese = (rest if after_frequency else before)[-1] >= "\u2e80"
-    if field.islower() and (after_frequency or after_chinese):
-        return True
-    return tabbed or bool(_TAG.fullmatch(field)) or (after_frequency and after_chinese)
+def _check_size(word: str, frequency: int, place: str, line: int) -> None:
+    if len(word) > MAX_WORD_CHARACTERS:
+        raise lx.InputError(
+            f"{place} {line:,}: a word may have {MAX_WORD_CHARACTERS} characters. Put each word on a line of its own."
+        )
+    if frequency > MAX_FREQUENCY:
+        raise lx.InputError(f"{place} {line:,}: a frequency may be {MAX_FREQUENCY:,} at most.")

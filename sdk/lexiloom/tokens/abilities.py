@@ -50,3 +50,10 @@ class Dropper(Protocol):
     """A filter that drops tokens. It is called once per distinct token."""
 
     def keep(self, token: str) -> bool: ...
+
+
+@runtime_checkable
+class BulkDropper(Protocol):
+    """A `Dropper` whose choice also depends on a token's neighbours. A pipeline calls this in place of `keep`."""
+
+    def keep_batch(self, tokens: TokenBatch) -> TokenBatch: ...

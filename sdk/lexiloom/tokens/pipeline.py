@@ -1,14 +1,19 @@
 """Running a pipeline's stages over a batch of texts."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from lexiloom.errors import SpecError
 from lexiloom.plugins.abilities import require
-from lexiloom.tokens.abilities import BulkCutter, Cutter, Dropper, Joiner, Rewriter
+from lexiloom.tokens.abilities import BulkCutter, BulkDropper, Cutter, Dropper, Joiner, Rewriter
 from lexiloom.tokens.alignment import trace_back
 from lexiloom.tokens.batch import TextBatch, TokenBatch
-from lexiloom.tokens.stage import Stage
+
+if TYPE_CHECKING:
+    from lexiloom.tokens.stage import Stage
 
 
 class Pipeline:
@@ -56,4 +61,6 @@ def _step(stage: Stage) -> Callable[[TokenBatch], TokenBatch]:
         return worker.join if isinstance(worker, Joiner) else partial(TokenBatch.recut, cut=_cutter(stage))
     if isinstance(worker, Rewriter):
         return partial(TokenBatch.rewrite, rewrite=worker.rewrite)
+    if isinstance(worker, BulkDropper):
+        return worker.keep_batch
     return partial(TokenBatch.select, keep=require(worker, Dropper).keep)

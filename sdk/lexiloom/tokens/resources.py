@@ -1,16 +1,27 @@
-"""The files that a stage reads. Their contents are saved with it, so a model works alone on another machine."""
+"""What a stage is made from: its files, which are saved with it, and the stages before it."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from lexiloom.errors import InputError
 from lexiloom.files.text import read_text
+from lexiloom.tokens.abilities import Rewriter
+
+if TYPE_CHECKING:
+    from lexiloom.files.wordlists import WordEntry
+    from lexiloom.tokens.batch import TokenBatch
+    from lexiloom.tokens.stage import Stage
 
 
 class Resources:
     """Reads and remembers while a new stage is made. For a saved stage it gives back what was read then."""
 
-    def __init__(self, saved: dict[str, bytes] | None = None) -> None:
+    def __init__(self, saved: dict[str, bytes] | None = None, earlier: Sequence[Stage] = ()) -> None:
         self.contents = dict(saved or {})
+        self.earlier = tuple(earlier)
         self._saved = saved is not None
 
     def text(self, path: str, encoding: str | None = None) -> str:
@@ -24,3 +35,34 @@ class Resources:
                 raise InputError(f"The saved tokenizer is damaged: it lacks the contents of {key!r}.")
             self.contents[key] = fetch()
         return self.contents[key]
+
+    def word_list(self, path: str, encoding: str | None = None, *, dictionary: bool = False) -> list[WordEntry]:
+        """A file's entries, each with `word`, `frequency`, `tag` and `line`. A `dictionary` has one to a line."""
+        from lexiloom.files.wordlists import parse_word_list
+
+        return parse_word_list(self.text(path, encoding), path, dictionary=dictionary)
+
+    def word_items(self, items: Iterable[str], option: str, *, dictionary: bool = False) -> list[WordEntry]:
+        """As `word_list`, for the lines that an option holds in place."""
+        from lexiloom.files.wordlists import parse_word_items
+
+        return parse_word_items(items, option, dictionary=dictionary)
+
+    def rewrite(self, word: str) -> str:
+        """A word as it reaches this stage, after rewrites such as `lower`."""
+        for rewrite in self._rewrites:
+            word = word and rewrite(word)
+        return word
+
+    def tokenize(self, texts: Sequence[str]) -> TokenBatch | None:
+        """The tokens that reach this stage from some texts, or None if no tokenizer comes before it."""
+        from lexiloom.tokens.pipeline import Pipeline  # This brings numpy.
+
+        if not any(stage.kind == "tokenizer" for stage in self.earlier):
+            return None
+        return Pipeline(self.earlier).run(texts, trace=False)
+
+    @cached_property
+    def _rewrites(self) -> list[Callable[[str], str]]:
+        filters = [stage.worker for stage in self.earlier if stage.kind == "filter"]
+        return [worker.rewrite for worker in filters if isinstance(worker, Rewriter)]

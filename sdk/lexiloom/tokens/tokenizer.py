@@ -4,24 +4,25 @@ from __future__ import annotations
 
 import operator
 import os
+import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from lexiloom.errors import InputError, OptionError, OutputError, PluginError
+from lexiloom.errors import InputError, OptionError, OutputError, PluginError, SpecError
 from lexiloom.files.atomic import replacing
 from lexiloom.files.paths import StrPath
 from lexiloom.plugins.registry import Registry, registry
-from lexiloom.plugins.specs import TokenizerSpec
+from lexiloom.plugins.specs import FilterSpec, TokenizerSpec
 from lexiloom.progress import ProgressCallback, watch
 from lexiloom.tokens.abilities import Rewriter, Token
 from lexiloom.tokens.chunks import map_chunks, one_text, text_list
 from lexiloom.tokens.encoding import Encoded, Encoder, Encoding, Pieces, encode_around
 from lexiloom.tokens.resources import Resources
-from lexiloom.tokens.stage import Stage
-from lexiloom.tokens.syntax import Call, parse_spec
+from lexiloom.tokens.stage import Stage, in_order
+from lexiloom.tokens.syntax import QUOTING_ADVICE, Call, parse_spec
 
 if TYPE_CHECKING:
     from lexiloom.arrays import Ints, Longs
@@ -37,7 +38,7 @@ class Tokenizer:
     """A pipeline of stages. Make one with `lx.tokenizer`. It is immutable, and safe to share between threads."""
 
     def __init__(self, stages: Sequence[Stage]) -> None:
-        self.stages = tuple(stages)
+        self.stages = in_order(stages)
         self._pipeline: Pipeline | None = None
         self._last_encoder: Encoder | None = None
 
@@ -153,9 +154,8 @@ class Tokenizer:
 
     def with_tokens(self, tokens: Iterable[str] = (), special: Iterable[str] = ()) -> Tokenizer:
         """A new tokenizer, whose vocabulary goes on with `tokens` and then with the `special` ones."""
-        last, changes = self.stages[-1], self._encoder.options_with(text_list(tokens), text_list(special))
-        changed = Stage.create(Call(last.name, {**last.options, **changes}), registry(), Resources(last.resources))
-        return Tokenizer([*self.stages[:-1], changed])
+        changes = self._encoder.options_with(text_list(tokens), text_list(special))
+        return Tokenizer([*self.stages[:-1], self.stages[-1].with_options(changes)])
 
     def save(self, path: StrPath) -> None:
         """Save as `.loom`, with every dictionary inside. A lone subword stage otherwise saves in its own format."""
@@ -207,7 +207,8 @@ class Tokenizer:
 def tokenizer(spec: StrPath | Tokenizer = DEFAULT_SPEC, *, plugins: Registry | None = None) -> Tokenizer:
     """The tokenizer that a spec such as `jieba | no_punct` describes, or the one saved in a file or in a model."""
     if isinstance(spec, Tokenizer):
-        return spec
+        placed = in_order(spec.stages, plugins)
+        return spec if placed == spec.stages else Tokenizer(placed)
     if not isinstance(spec, str | os.PathLike):
         raise OptionError(f"A tokenizer is a spec such as {DEFAULT_SPEC!r} or a file's path, not {spec!r}.")
     plugins = plugins or registry()
@@ -217,7 +218,10 @@ def tokenizer(spec: StrPath | Tokenizer = DEFAULT_SPEC, *, plugins: Registry | N
     )
     stages: list[Stage] = []
     for part in parse_spec(os.fspath(spec)) if is_spec else [os.fspath(spec)]:
-        stages += _saved_stages(part, plugins) if isinstance(part, str) else [Stage.create(part, plugins)]
+        if isinstance(part, str):
+            stages += _saved_stages(part, plugins)
+        else:
+            stages.append(Stage.create(part, plugins, Resources(earlier=stages)))
     made = Tokenizer(stages)
     made._start()
     return made
@@ -226,8 +230,11 @@ def tokenizer(spec: StrPath | Tokenizer = DEFAULT_SPEC, *, plugins: Registry | N
 def _saved_stages(path: str, plugins: Registry) -> Sequence[Stage]:
     from lexiloom.loom import Loom, is_safetensors
 
+    first = re.split(r"[(|]", path)[0].strip()
+    if first in plugins.specs(TokenizerSpec, FilterSpec) and not os.path.exists(path):
+        raise SpecError(f"The spec {path[:200]!r} kept the quotes around it, so it names a file. {QUOTING_ADVICE}")
     if not os.path.isdir(os.path.expanduser(path)) and is_safetensors(path):
-        if stages := Loom.read(path).stages:
+        if stages := Loom.read(path, plugins).stages:
             return stages
         raise InputError(f"{path} holds vectors but no tokenizer.")
     for spec in plugins.specs(TokenizerSpec).values():

@@ -23,21 +23,18 @@ class Keep:
 
 
 class StopwordOptions(lx.Options, frozen=True):
-    path: Annotated[tuple[str, ...], lx.option("Files with one word on each line.")] = ()
+    path: Annotated[
+        tuple[str, ...], lx.option("Files of words: one to a line, between commas, or as CSV or JSON.")
+    ] = ()
     words: Annotated[tuple[str, ...], lx.option("More words, written in place.")] = ()
     ignore_case: Annotated[bool, lx.option("Let `the` drop `The` too.")] = True
+    phrases: Annotated[bool, lx.option("Let `of course` drop the run of tokens that spells it.")] = True
+    rewrite_entries: Annotated[bool, lx.option("Pass the entries through the rewrites before this stage.")] = True
     encoding: Annotated[str | None, lx.option("The files' encoding. By default it is detected.")] = None
 
     def __post_init__(self) -> None:
         if not self.path and not self.words:
             raise ValueError('say which words to drop, with path="stop.txt" or words=["的", "the"].')
-
-
-def _stopwords(options: StopwordOptions, resources: lx.Resources) -> Keep:
-    fold: Callable[[str], str] = str.lower if options.ignore_case else str
-    lines = [line for path in options.path for line in resources.text(path, options.encoding).split("\n")]
-    words = {fold(word.replace("\ufeff", "").strip()) for word in [*lines, *options.words]}
-    return Keep(lambda token: fold(token) not in words)
 
 
 def _no_punct(options: lx.Options, resources: lx.Resources) -> Keep:
@@ -66,5 +63,7 @@ def lexiloom_filters() -> list[lx.FilterSpec]:
         ),
         lx.FilterSpec("simplified", "Traditional Chinese to simplified, with OpenCC.", _simplified),
         lx.FilterSpec("no_punct", "Drop tokens made only of punctuation or space.", _no_punct),
-        lx.FilterSpec("stopwords", "Drop the words of a list.", _stopwords, StopwordOptions),
+        lx.FilterSpec(
+            "stopwords", "Drop the words of a list.", lx.lazily(f"{__name__}.stopwords:Stopwords"), StopwordOptions
+        ),
     ]
