@@ -61,6 +61,9 @@ def test_a_dictionary_entry_reads_however_it_is_written(text):
         ("创新办,n", ("创新办", None, "n")),
         ('"创新办"', ("创新办", None, None)),
         ("创新办、", ("创新办", None, None)),
+        ("创新办\t5,000", ("创新办", 5000, None)),
+        ("```text\nNew\u00a0York\n```\n", ("New York", None, None)),
+        ('// Ours\n["创新办"]', ("创新办", None, None)),
         ("创新办:3", ("创新办", 3, None)),
         ("'chuang'xin'ban 创新办", ("创新办", None, None)),
         ("创新办\t767969294\tN,V,", ("创新办", 767969294, "N,V")),
@@ -90,6 +93,8 @@ def test_where_a_dictionarys_word_ends(line, entry):
         "玄德 云长",
         "玄德 3 次",
         "玄德\t0.5",
+        "玄德\t5.000",
+        '"玄德 3',
         "玄德 1,000",
         '"玄德","云长"',
         "3\t玄德",
@@ -180,6 +185,12 @@ def test_a_very_long_line_is_read_or_refused_quickly(unit):
 )
 def test_a_stop_word_of_several_tokens_drops_their_run(spec, text, words):
     assert lx.tokenizer(spec).words(text) == words.split()
+
+
+def test_which_entries_of_a_file_are_phrases(tmp_path):
+    (tmp_path / "stop.txt").write_text("of course\ndon't\n……\n而外\n", encoding="utf-8")
+    tokenizer = lx.tokenizer("jieba | " + lx.spec_of("stopwords", {"path": tmp_path / "stop.txt"}))
+    assert tokenizer.words("of course……而外国don't") == ["而", "外国"]
 
 
 def test_a_stop_phrase_does_not_reach_into_the_next_text():

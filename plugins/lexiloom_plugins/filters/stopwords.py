@@ -1,12 +1,25 @@
 """`stopwords`: dropping the tokens that a list names, and the runs of tokens that spell its phrases."""
 
+import re
 from collections.abc import Callable, Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
 import lexiloom as lx
 from lexiloom_plugins.filters import StopwordOptions
+
+_BLANK = ""  # No token reads so, which lets it mark those of a phrase.
+
+# What may be a phrase in a file: `of course`, `e.g.` or `……`. Public Chinese lists also hold strings such as `而外`
+# and `.数`, whose pieces mean something else where they merely meet.
+_LISTED_PHRASE = re.compile(r"\s|[A-Za-z]\W|\W[A-Za-z]|^(\W)\1+$")
+
+# A token's roles in phrases are the bits of one byte, so that one scan finds where a phrase may start:
+# at a byte with _ONLY, or at one with _FIRST before one with _SECOND.
+_FIRST, _SECOND, _ONLY = 1, 2, 4
+_OPENING = re.compile(rb"[\1\3-\7](?:(?<=[\4-\7])|(?=[\2\3\6\7]))")
 
 
 class Phrase(NamedTuple):
@@ -24,21 +37,27 @@ class Stopwords:
         self._rewrite: Callable[[str], str] = resources.rewrite if options.rewrite_entries else str
         listed = [entry.word for path in options.path for entry in resources.word_list(path, options.encoding)]
         in_place = [entry.word for entry in resources.word_items(options.words, "words")]
-        self._words = {self._fold(self._rewrite(word)) for word in [*listed, *in_place]}
-        self._phrases: dict[str, list[Phrase]] = {}
-        if options.phrases:
-            # Public lists hold strings such as 而外, whose pieces mean something else where they merely meet.
-            entries = [*(word for word in listed if not word.isalnum()), *in_place]
-            if entries and (tokens := resources.tokenize(entries)) is not None:
-                self._add_phrases(entries, tokens)
+        self._words = {_BLANK, *(self._fold(self._rewrite(word)) for word in [*listed, *in_place])}
+        self._phrases: dict[str, list[Phrase]] = {}  # By their first token.
+        entries = [*filter(_LISTED_PHRASE.search, listed), *in_place]
+        if options.phrases and entries and (tokens := resources.tokenize(entries)) is not None:
+            self._add_phrases(entries, tokens)
+        phrases = [phrase.tokens for found in self._phrases.values() for phrase in found]
+        self._roles: dict[str, int] = {}
+        for words in phrases:
+            for word, role in zip(words, (_FIRST, _SECOND) if len(words) > 1 else (_ONLY,), strict=False):
+                self._roles[word] = self._roles.get(word, 0) | role
 
     def keep(self, token: str) -> bool:
         return self._fold(token) not in self._words
 
     def keep_batch(self, tokens: lx.TokenBatch) -> lx.TokenBatch:
-        if self._phrases and not self._phrases.keys().isdisjoint(lexicon := list(map(self._fold, tokens.lexicon))):
-            tokens = self._without_phrases(tokens, lexicon)
-        return tokens.select(self.keep)
+        fold, words = self._fold, self._words
+        if self._phrases and (dropped := self._in_phrases(tokens)):
+            ids = tokens.ids.copy()
+            ids[dropped] = len(tokens.lexicon)
+            tokens = lx.TokenBatch(tokens.texts, tokens.spans, tokens.rows, ([*tokens.lexicon, _BLANK], ids))
+        return tokens.select(lambda token: fold(token) not in words)
 
     def _add_phrases(self, entries: Sequence[str], tokens: lx.TokenBatch) -> None:
         for entry, text, pieces in zip(entries, tokens.texts.texts, tokens.tokens_by_row(), strict=True):
@@ -47,28 +66,23 @@ class Stopwords:
                 phrase = Phrase(words, pieces[0].start, len(text) - pieces[-1].end, self._spelling(text))
                 self._phrases.setdefault(words[0], []).append(phrase)
 
-    def _without_phrases(self, tokens: lx.TokenBatch, lexicon: list[str]) -> lx.TokenBatch:
-        ids, spans = tokens.ids, tokens.spans
-        starts = np.flatnonzero(np.fromiter(map(self._phrases.__contains__, lexicon), np.bool_, len(lexicon))[ids])
-        ends = tokens.rows[np.searchsorted(tokens.rows, starts, "right")]
-        following = ids.take(starts + 1, mode="clip")
+    def _in_phrases(self, tokens: lx.TokenBatch) -> list[int]:
+        """The positions of the tokens that belong to a phrase."""
+        lexicon, ids, spans = tokens.lexicon, tokens.ids, tokens.spans
+        roles = bytes(map(self._roles.get, map(self._fold, lexicon), repeat(0)))
         dropped: list[int] = []
-        for at, end, first, second in zip(
-            *(part.tolist() for part in (starts, ends, ids[starts], following)), strict=True
-        ):
-            for words, before, after, spelling in self._phrases[lexicon[first]]:
+        for opening in _OPENING.finditer(np.frombuffer(roles, np.uint8).take(ids).tobytes()):
+            at = opening.start()
+            for words, before, after, spelling in self._phrases[self._fold(lexicon[ids[at]])]:
                 past = at + len(words)
-                if past > end or (len(words) > 1 and words[1] != lexicon[second]):
+                if [self._fold(lexicon[index]) for index in ids[at:past].tolist()] != words:
                     continue
                 # The text must spell it too, or `of course` would be found in `of. Course`.
-                text = tokens.texts.text[max(spans[at, 0] - before, 0) : spans[past - 1, 1] + after]
-                if [lexicon[index] for index in ids[at:past].tolist()] == words and self._spelling(text) == spelling:
+                start, end = int(spans[at, 0]) - before, int(spans[past - 1, 1]) + after
+                text_start, text_end = tokens.texts.spans[tokens.rows.searchsorted(at, "right") - 1]
+                if text_start <= start and end <= text_end and self._spelling(tokens.texts.text[start:end]) == spelling:
                     dropped += range(at, past)
-        if not dropped:
-            return tokens
-        blanked = ids.copy()
-        blanked[dropped] = len(lexicon)
-        return lx.TokenBatch(tokens.texts, spans, tokens.rows, ([*tokens.lexicon, ""], blanked)).select(bool)
+        return dropped
 
     def _spelling(self, text: str) -> str:
         return " ".join(self._fold(self._rewrite(text)).split())

@@ -25,16 +25,18 @@ def cut(
     regions: lx.Ints,
     whole: lx.Bools,
     trie: Trie,
-    main: Trie,
+    main: Trie | None,
     log_total: float,
     model: lx.Doubles,
-    classes: lx.Bytes,
-    full: bool,
+    full_mode_classes: lx.Bytes | None,
     hmm: bool,
     has_removed: bool,
     spans: lx.Ints,
 ) -> int:
-    """The likeliest cut or, if `full`, every dictionary word. Returns their number, and writes those that fit."""
+    """The likeliest cut or, in full mode, every dictionary word. Returns their number, and writes those that fit.
+
+    Only full mode is given the character classes. With None, numba compiles a kernel that has none of its branches.
+    """
     scores = np.empty(len(codes) + 1, np.float64)
     lengths = np.empty(len(codes), np.int32)
     states = np.empty(len(codes), np.uint8)
@@ -48,13 +50,12 @@ def cut(
             end = _block_end(codes, at, region_end)
             if end == at:
                 end = _past_character(codes, at, region_end)
-                if full and not classes[codes[at]] & _SPACE:
-                    while end < region_end and not (classes[codes[end]] & _SPACE or _in_block(codes[end])):
-                        end += 1
+                if full_mode_classes is not None:
+                    end = _symbols_end(codes, full_mode_classes, at, end, region_end)
                 count = emit(spans, count, at, end)
                 at = end
                 continue
-            if full:
+            if full_mode_classes is not None:
                 count = _every_word(trie, main, codes, at, end, spans, count)
                 at = end
                 continue
@@ -78,7 +79,7 @@ def cut(
 
 
 @kernel
-def add_inner_words(codes: lx.Codes, words: lx.Ints, trie: Trie, main: Trie) -> lx.Ints:
+def add_inner_words(codes: lx.Codes, words: lx.Ints, trie: Trie, main: Trie | None) -> lx.Ints:
     """Search mode: before each word, the dictionary words of two and then of three characters inside it."""
     spans = np.empty((2 * len(codes), 2), np.int32)
     count = 0
@@ -105,14 +106,14 @@ def is_alphanumeric(code: int) -> bool:
 
 
 @helper
-def _is_word(trie: Trie, main: Trie, codes: lx.Codes, start: int, end: int) -> bool:
+def _is_word(trie: Trie, main: Trie | None, codes: lx.Codes, start: int, end: int) -> bool:
     return weight_in_text(weight_of(trie, codes, start, end), main, codes, start, end) >= 0
 
 
 @helper
 def _route(
     trie: Trie,
-    main: Trie,
+    main: Trie | None,
     log_total: float,
     codes: lx.Codes,
     start: int,
@@ -194,7 +195,9 @@ def _ascii_piece_end(codes: lx.Codes, at: int, end: int) -> int:
 
 
 @helper
-def _every_word(trie: Trie, main: Trie, codes: lx.Codes, start: int, end: int, spans: lx.Ints, count: int) -> int:
+def _every_word(
+    trie: Trie, main: Trie | None, codes: lx.Codes, start: int, end: int, spans: lx.Ints, count: int
+) -> int:
     """A character stands alone only where no word covers it, and ASCII letters and digits are gathered in runs."""
     covered, run_start, run_end = start, start, start
     for at in range(start, end):
@@ -232,6 +235,15 @@ def _emit_characters(spans: lx.Ints, count: int, start: int, end: int) -> int:
 def _block_end(codes: lx.Codes, at: int, end: int) -> int:
     while at < end and _in_block(codes[np.uint64(at)]):
         at += 1
+    return at
+
+
+@helper
+def _symbols_end(codes: lx.Codes, classes: lx.Bytes, start: int, at: int, end: int) -> int:
+    """Full mode keeps together whatever stands between blocks and spaces."""
+    if not classes[codes[start]] & _SPACE:
+        while at < end and not (classes[codes[at]] & _SPACE or _in_block(codes[at])):
+            at += 1
     return at
 
 

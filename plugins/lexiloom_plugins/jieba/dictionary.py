@@ -31,12 +31,11 @@ class Dictionary:
             raise lx.InputError(f"User dictionaries may hold {MAX_NODES:,} characters of words; these hold {nodes:,}.")
         stock = _stock()
         self._model = stock["model"]
-        self._classes = lx.character_classes()
         self._has_removed = any(entry.frequency == 0 for entry in entries)
         self._trie: Trie = _new_trie(main, nodes) if main else stock["trie"].view(TRIE_NODE)
         self._total = main.total if main else int(stock["total"][0])
         has_latin_edge = any(entry.word[0].isascii() or entry.word[-1].isascii() for entry in entries)
-        self._main = self._trie if has_latin_edge else self._trie[:0]
+        self._main = self._trie if has_latin_edge else None
         if entries:
             fits = main is not None or nodes <= room_in(self._trie)
             self._trie = self._trie.copy() if fits else _new_trie(_stock_words(), nodes)
@@ -44,15 +43,17 @@ class Dictionary:
         self._log_total = math.log(self._total)
 
     def precise(self, codes: lx.Codes, regions: lx.Ints, whole: lx.Bools, hmm: bool) -> lx.Ints:
-        return self._cut(codes, regions, whole, hmm, full=False)
+        return self._cut(codes, regions, whole, hmm, None)
 
     def search(self, codes: lx.Codes, regions: lx.Ints, whole: lx.Bools, hmm: bool) -> lx.Ints:
         return add_inner_words(codes, self.precise(codes, regions, whole, hmm), self._trie, self._main)
 
     def full(self, codes: lx.Codes, regions: lx.Ints, whole: lx.Bools, hmm: bool) -> lx.Ints:
-        return self._cut(codes, regions, whole, hmm, full=True)
+        return self._cut(codes, regions, whole, hmm, lx.character_classes())
 
-    def _cut(self, codes: lx.Codes, regions: lx.Ints, whole: lx.Bools, hmm: bool, full: bool) -> lx.Ints:
+    def _cut(
+        self, codes: lx.Codes, regions: lx.Ints, whole: lx.Bools, hmm: bool, full_mode_classes: lx.Bytes | None
+    ) -> lx.Ints:
         count = len(codes)  # Only full mode can find more words than there are characters.
         while True:
             spans = np.empty((count, 2), np.int32)
@@ -64,8 +65,7 @@ class Dictionary:
                 self._main,
                 self._log_total,
                 self._model,
-                self._classes,
-                full,
+                full_mode_classes,
                 hmm,
                 self._has_removed,
                 spans,

@@ -1,16 +1,22 @@
 """Keeping the user's words out of longer Latin words and numbers: `AI` is not in `MAIL`, nor `5G` in `25G`."""
 
+import numpy as np
+
 import lexiloom as lx
 from lexiloom.kernels import Trie, helper, weight_of
 
 
 @helper
-def weight_in_text(weight: float, main: Trie, codes: lx.Codes, start: int, end: int) -> float:
+def weight_in_text(weight: float, main: Trie | None, codes: lx.Codes, start: int, end: int) -> float:
     """A word's weight at this place. Inside a run only `main`, the dictionary without the user's words, counts.
 
-    `main` is empty if no user word starts or ends with a letter or a digit.
+    `main` is None if no user word has an ASCII edge. numba then compiles the check away.
     """
-    if len(main) and weight >= 0 and (splits_run(codes, start) or splits_run(codes, end)):
+    if main is None:
+        return weight
+    if min(codes[np.uint64(start)], codes[np.uint64(end - 1)]) >= 128:
+        return weight
+    if weight >= 0 and (splits_run(codes, start) or splits_run(codes, end)):
         return weight_of(main, codes, start, end)
     return weight
 

@@ -20,7 +20,7 @@ _CHINESE = "\u2e80-\u2fdf\u3005-\u3007\u3040-\u9fff\uf900-\ufaff\U00020000-\U000
 _HAS_CHINESE = re.compile(f"[{_CHINESE}]")
 _HAS_LETTER = re.compile(r"[^\W_]")
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*(?:[eE][-+]?\d+)?%?")
-_WHOLE_NUMBER = re.compile(r"(\d+)(?:\.0+)?")
+_WHOLE_NUMBER = re.compile(r"(\d+|\d{1,3}(?:[,\s]\d{3})+)(?:\.00?)?")  # `5.000` may be five thousand.
 _THOUSANDS = re.compile(r"\d{1,3}(?:,\d{3})+")
 _JIEBA_TAG = re.compile(
     r"[a-z]|[adnrtvzm]g|a[dn]|df|mq|n[rstzw]|nrfg|nrt|r[rz]|u[dgjlvz]|v[dinq]|xc|eng|PER|LOC|ORG|TIME"
@@ -29,6 +29,8 @@ _ANY_TAG = re.compile(r"[A-Za-z][A-Za-z_', ]*|\w{1,3}[词詞名]")  # Also Sogou
 
 _CLEAN_LINE = re.compile(r"(\w+)(?:[ \t]([0-9]{1,18})(?:[ \t]([a-z]+))?)?")
 _COMMENT = re.compile(r"^(?:#|//)(?=.*\s)(?!\S*\s+\d+(?:\s+[a-z]+)?$).*[^\W_].*|(?:^|\s)(?:#|//|\|) +[^\W\d_].*")
+_CODE_FENCE = re.compile(r"\A```[a-z]+$|\A```$(?=(?s:.*)\n```\n*\Z)|^```\n*\Z", re.MULTILINE)
+_AROUND_JSON = re.compile(r"^(?:```|//|#).*", re.MULTILINE)
 _QUOTED = re.compile(rf"""(?:"((?:[^"]|"")+)"|'([^']+)'|“([^”]+)”|‘([^’]+)’)(?=[\s{_COMMAS}]|\Z)""")
 _PINYIN_FIRST = re.compile(rf"(?:[a-z]+(?='[a-z]+'|'[a-z]{{2}}))?(?:'[a-z]+)+\s+(?=[{_CHINESE}]+$)")
 _NUMBER_FIRST = re.compile(rf"\d+[\s{_COMMAS}.]+[^\d\s{_COMMAS}.]")
@@ -68,9 +70,10 @@ def parse_word_list(text: str, name: str, *, dictionary: bool = False) -> list[W
     words on a line, and its frequencies need not be whole numbers.
     """
     text = text.replace("\ufeff", "")
-    if (items := _json_items(text.strip(), name)) is not None:
+    if (items := _json_items(_AROUND_JSON.sub("", text).strip(), name)) is not None:
         entries = (_json_entry(item, name, number, dictionary) for number, item in enumerate(items, 1))
         return [entry for entry in entries if entry.word]
+    text = _CODE_FENCE.sub("", text).replace("\N{NO-BREAK SPACE}", " ")
     lines = []
     for number, line in enumerate(text.split("\n"), 1):
         if "#" in line or "/" in line or "|" in line:
@@ -119,6 +122,8 @@ def _dictionary_line(line: str) -> list[_Fields]:
         return []
     word, fields, delimited = _word_and_fields(line, dictionary=True)
     frequency, tag = _frequency_and_tag(fields, dictionary=True)
+    if word.count('"') == 1 and len(word) > 1 and word[0] == '"' and not _QUOTED.match(line.strip()):
+        raise _Unclear("opens a quote that it does not close.")
     if not delimited:
         if frequency is None and _STRAY_NUMBER.search(word):
             raise _Unclear(
@@ -228,7 +233,7 @@ def _frequency_and_tag(fields: Sequence[str], dictionary: bool) -> tuple[int | N
 
 def _frequency(field: str, dictionary: bool) -> int | None:
     if whole := _WHOLE_NUMBER.fullmatch(field):
-        return int(whole[1][:20])
+        return int(re.sub(r"\D", "", whole[1])[:20])
     if dictionary and field:
         raise _Unclear(f"has the frequency {field[:20]!r}. Write a whole number, in digits alone.")
     return None
@@ -284,6 +289,8 @@ def _table_entries(lines: Sequence[tuple[int, str]], name: str, dictionary: bool
             if word := row.get("word"):
                 frequency = _frequency(row.get("frequency", ""), dictionary)
                 entries.append(WordEntry(word, frequency, row.get("tag") or None, number))
+            elif dictionary and (row.get("frequency") or row.get("tag")):
+                raise _Unclear("has no word.")
         except (_Unclear, csv.Error) as problem:
             raise InputError(f"{name}, line {number:,}: {line.strip()[:80]!r} {problem}") from None
     return entries
