@@ -20,7 +20,7 @@ GROUPED = {"num_key_value_heads": 1, "head_dim": 8}
 T5 = {"d_model": 16, "d_kv": 8, "d_ff": 24, "num_layers": 2, "num_heads": 2}
 PARTICULAR = {
     **dict.fromkeys(["llama", "mistral", "qwen2", "qwen3", "gemma", "gemma2", "gemma3_text"], GROUPED),
-    **dict.fromkeys(["albert", "electra", "convbert"], {"embedding_size": 8}),
+    **{kind: {"embedding_size": 8} for kind in ["albert", "electra", "convbert"]},
     "deberta-v2": {"relative_attention": True, "pos_att_type": ["p2c", "c2p"], "conv_kernel_size": 3},
     "distilbert": {"hidden_dim": 24},
     "gpt_neo": {"attention_types": [[["global", "local"], 1]], "window_size": 4},

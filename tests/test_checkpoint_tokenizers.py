@@ -4,12 +4,16 @@ import json
 import os
 import shutil
 import sys
+from functools import cache
 
 import pytest
 import sentencepiece
 import transformers
+from hypothesis import given
+from hypothesis import strategies as st
 
 import lexiloom as lx
+from lexiloom.testing import awkward_text
 from tests.support import BERT_WORDS, hub_file, run_python, shared
 
 TEXTS = ["你好世界", "Héllo,  World! It's ｆｕｌｌ.", "Le chat dort."]
@@ -32,6 +36,19 @@ def test_xlm_roberta_has_its_own_ids_and_its_model_file_the_librarys():
 def test_a_checkpoint_has_its_own_markers(name):
     hub_file(name, "spiece.model")
     assert_same_ids(lx.tokenizer(f"sentencepiece(vocab={name!r})"), name)
+
+
+@cache
+def t5():
+    hub_file("google-t5/t5-small", "tokenizer.json")
+    return lx.tokenizer('sentencepiece(vocab="google-t5/t5-small")')
+
+
+@given(awkward_text | st.text("ab. \t\r\n\u0301\u200b▁中，"))
+def test_cutting_at_spaces_leaves_a_unigram_models_tokens_alone(text):
+    whole = t5().encode(text)
+    assert t5().encode_ids([text])[0].tolist() == whole.ids[:-1]
+    assert [token[1:] for token in t5().tokenize(text)] == whole.offsets[:-1]
 
 
 @pytest.mark.parametrize(

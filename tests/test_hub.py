@@ -36,6 +36,12 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub = self.server
         hub.requests.append(self.path)
+        if "/tree/" in self.path:
+            files = hub.commits[OLD].items()
+            listed = [{"type": "file", "path": name, "size": len(content), "oid": OLD} for name, content in files]
+            return self.answer(200, {}, json.dumps(listed).encode())
+        if self.path.startswith("/api/models/"):
+            return self.answer(200, {}, json.dumps({"id": MODEL, "sha": OLD}).encode())
         if "/resolve/" not in self.path:
             return self.xet()
         revision, name = self.path.partition("/resolve/")[2].split("/", 1)
@@ -153,6 +159,13 @@ def test_what_was_opened_once_opens_without_the_network(is_mirror, hub, tiny_ber
     first = lx.embedder(MODEL).fingerprint()
     hub.requests.clear()
     assert lx.embedder(MODEL).fingerprint() == first and not hub.requests
+    assert_pools_by("mean", lx.embedder(MODEL), tiny_bert)
+
+
+def test_what_hf_download_fetched_opens_without_the_network(hub, tiny_bert):
+    del hub.commits[OLD]["modules.json"]
+    huggingface_hub.snapshot_download(MODEL, endpoint=hub.address)
+    hub.faults["*"] = 503
     assert_pools_by("mean", lx.embedder(MODEL), tiny_bert)
 
 

@@ -179,7 +179,7 @@ class Checkpoint:
 
 
 def file_stamp(file: Path) -> tuple[Path, int, int]:
-    with lx.reading(file):
+    with lx.reading(str(file)):
         return file.resolve(), file.stat().st_size, file.stat().st_mtime_ns
 
 

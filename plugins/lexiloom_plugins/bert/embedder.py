@@ -10,7 +10,8 @@ import numpy as np
 import lexiloom as lx
 from lexiloom_plugins.bert import storage
 from lexiloom_plugins.bert.checkpoint import Checkpoint
-from lexiloom_plugins.bert.inputs import Row, frame, shared_start, windows
+from lexiloom_plugins.bert.encoding import TextEncoder
+from lexiloom_plugins.bert.inputs import Row, frame
 from lexiloom_plugins.bert.options import BertOptions, GptOptions, Pooling
 from lexiloom_plugins.bert.pooling import combine_windows, pool
 from lexiloom_plugins.bert.reader import Reader
@@ -44,21 +45,24 @@ class Transformer(lx.TextEmbedder):
         self.tolerance = 1e-4 if self._reader.bfloat16 else 1e-6
         self.tokenizer = self._reader.weights.tokenizer
         self._markers = lx.require(self.tokenizer, lx.Encoder).markers
-        self._room = self._recipe.max_length - len(self._markers.single) + 1
+        self._encoder = TextEncoder(self.tokenizer, self._recipe.max_length, self._recipe.lowercase, options.truncate)
         for prompt in filter(None, self._recipe.prompts.values()):
-            if len(self._prompted_ids([""], prompt)[0]) >= self._room:
+            if len(self._encoder.prompted_ids([""], prompt)[0]) >= self._encoder.room:
                 raise lx.OptionError(f"The prompt {prompt[:60]!r} leaves no room for a text. Raise max_length.")
 
     def embed_batch(self, texts: list[str]) -> lx.Floats:
         """A long text's vector combines those of its windows, each weighted by its length."""
-        ids, prompt = self._ids(texts), self._prompted_ids([""], self._prompt)[0]
-        prompted = self._prompted_ids(texts, self._prompt) if self._prompt else ids
+        ids = prompted = self._encoder.ids(texts)
+        prompt, skipped = np.zeros(0, np.int32), 0
+        if self._prompt:
+            prompt, *prompted = self._encoder.prompted_ids(["", *texts], self._prompt)
+            skipped = 0 if self._recipe.include_prompt else self._encoder.prompt_length(prompt)
         parts = [
-            self._prompted_windows(whole, prompt) if self._knows_any(own) else []
+            self._encoder.prompted_windows(whole, prompt) if self._encoder.knows_any(own) else []
             for own, whole in zip(ids, prompted, strict=True)
         ]
         distinct = {window.tobytes(): window for some in parts for window in some}
-        keys, modes, skipped = list(distinct), self._recipe.pooling, self._unpooled_tokens(prompt)
+        keys, modes = list(distinct), self._recipe.pooling
         rows = [frame(self._markers, window) for window in distinct.values()]
         pooled = {keys[position]: pool(vectors, modes, skipped) for position, vectors in self._reader.read(rows)}
         known = [row for row, some in enumerate(parts) if some]
@@ -73,23 +77,23 @@ class Transformer(lx.TextEmbedder):
         return result
 
     def inspect(self, texts: list[str]) -> lx.Report:
-        ids, unknown = self._ids(texts), self.tokenizer.vocab.get(self._markers.unknown or "")
+        ids, unknown = self._encoder.ids(texts), self.tokenizer.vocab.get(self._markers.unknown or "")
         strange = [text for text, some in zip(texts, ids, strict=True) if unknown in some]
         notes = []
         if self.options.truncate:
-            prompted = self._prompted_ids(texts, self._prompt) if self._prompt else ids
-            if cut := sum(len(some) > self._room for some in prompted):
+            prompted = self._encoder.prompted_ids(texts, self._prompt) if self._prompt else ids
+            if cut := sum(len(some) > self._encoder.room for some in prompted):
                 notes.append(f"Cut {cut:,} texts short at {self._recipe.max_length:,} tokens.")
         return lx.Report(
             unknown_tokens=dict(
                 Counter(
                     text[token.start : token.end]
                     for text in strange
-                    for token in self._tokenize(text)
+                    for token in self._encoder.tokenize(text)
                     if token.text == self._markers.unknown
                 )
             ),
-            empty_rows=tuple(row for row, some in enumerate(ids) if not self._knows_any(some)),
+            empty_rows=tuple(row for row, some in enumerate(ids) if not self._encoder.knows_any(some)),
             notes=tuple(notes),
         )
 
@@ -122,7 +126,7 @@ class Transformer(lx.TextEmbedder):
         return self._token_vectors([[text] for text in lx.text_list(texts)])
 
     def input_parts(self, text: str, pair: str | None = None) -> lx.InputParts:
-        row, weights = self._whole(*self._ids([text] if pair is None else [text, pair])), self._reader.weights
+        row, weights = self._whole(*self._encoder.ids([text] if pair is None else [text, pair])), self._reader.weights
         positions = np.arange(len(row.ids)) + self.checkpoint.first_position
 
         token = self._reader.token_rows(row.ids)
@@ -150,9 +154,9 @@ class Transformer(lx.TextEmbedder):
         return self._heads.fill(self._fitting(self._heads.masked_row(lx.text_list([text])[0])), k)
 
     def next_sentence(self, first: str, second: str) -> float:
-        ids = self._ids([first, second])
+        ids = self._encoder.ids([first, second])
         for row, text in enumerate([first, second]):
-            if not self._knows_any(ids[row]):
+            if not self._encoder.knows_any(ids[row]):
                 raise lx.InputError(f"The model knows no token of the sentence {text[:60]!r}.")
         survive_fork()
         return self._heads.follows(self._whole(*ids))
@@ -186,10 +190,12 @@ class Transformer(lx.TextEmbedder):
 
     def _token_vectors(self, inputs: list[list[str]]) -> list[lx.TokenVectors]:
         """Each input is one text, which may take several windows, or a pair."""
-        tokens = [[self._tokenize(text) for text in texts] for texts in inputs]
+        tokens = [[self._encoder.tokenize(text) for text in texts] for texts in inputs]
         ids = [[np.array([self.tokenizer.vocab[t.text] for t in some], np.int32) for some in each] for each in tokens]
         groups = [
-            [self._whole(*each)] if len(each) > 1 else [frame(self._markers, part) for part in self._windows(each[0])]
+            [self._whole(*each)]
+            if len(each) > 1
+            else [frame(self._markers, part) for part in self._encoder.windows(each[0])]
             for each in ids
         ]
         rows = [row for group in groups for row in group if row.own.any()]
@@ -199,45 +205,6 @@ class Transformer(lx.TextEmbedder):
             lx.TokenVectors.of(each, np.concatenate([found.get(id(row), nothing) for row in group]))
             for each, group in zip(tokens, groups, strict=True)
         ]
-
-    def _tokenize(self, text: str) -> list[lx.Token]:
-        # İ is the one letter that grows when it is lowered, which would shift the offsets.
-        return self.tokenizer.tokenize(_lowered(text.replace("İ", "I")) if self._recipe.lowercase else text)
-
-    def _ids(self, texts: list[str]) -> list[lx.Ints]:
-        if self._recipe.lowercase:
-            texts = list(map(_lowered, lx.text_list(texts)))
-        ids, offsets = self.tokenizer.encode_ids(texts)
-        return np.split(ids, offsets[1:-1]) if texts else []
-
-    def _prompted_ids(self, texts: list[str], prompt: str) -> list[lx.Ints]:
-        """The two are cut as one text, since a token may span the join. A prompt may hold special tokens."""
-        if not any(token in prompt for token in self._markers.readable):
-            return self._ids([prompt + text for text in texts])
-        encoder = lx.require(self.tokenizer, lx.Encoder)
-        texts = list(map(_lowered, texts)) if self._recipe.lowercase else texts
-        return [np.array(encoder.encode(prompt + text).ids, np.int32) for text in texts]
-
-    def _prompted_windows(self, ids: lx.Ints, prompt: lx.Ints) -> list[lx.Ints]:
-        """Every window of a long text starts with the prompt."""
-        if len(ids) <= self._room or self.options.truncate:
-            return [ids[: self._room]]
-        start = shared_start(ids, prompt)
-        return [np.concatenate([ids[:start], part]) for part in windows(ids[start:], self._room - start)]
-
-    def _unpooled_tokens(self, prompt: lx.Ints) -> int:
-        """How many tokens at the start are left out of the pooling, counted as sentence-transformers counts them."""
-        if self._recipe.include_prompt or not self._prompt:
-            return 0
-        ids = frame(self._markers, prompt).ids
-        ends_in_special = lx.require(self.tokenizer, lx.Encoder).token_of[int(ids[-1])] in self._markers.readable
-        return len(ids) - 1 if ends_in_special else len(ids)
-
-    def _knows_any(self, ids: lx.Ints) -> bool:
-        return bool((ids != self.tokenizer.vocab.get(self._markers.unknown or "", -1)).any())
-
-    def _windows(self, ids: lx.Ints) -> list[lx.Ints]:
-        return windows(ids[: self._room] if self.options.truncate else ids, self._room)
 
     def _whole(self, *texts: lx.Ints) -> Row:
         return self._fitting(frame(self._markers, *texts))
@@ -254,11 +221,6 @@ class Transformer(lx.TextEmbedder):
         # Under one-way attention, the first token knows nothing of the rest.
         choices = [name for name in get_args(Pooling) if name != "cls" or self.checkpoint.kind == "bert"]
         lx.check_choice("pooling", pooling, choices)
-
-
-def _lowered(text: str) -> str:
-    """Letter by letter, as the tokenizers library does it, with no special form for a final sigma."""
-    return text.replace("Σ", "σ").lower()
 
 
 def from_folder(folder: storage.TemporaryFolder, options: BertOptions) -> Transformer:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import lexiloom as lx
-from lexiloom_plugins.subwords import files
 from lexiloom_plugins.subwords.options import Subwords
 
 
@@ -38,7 +37,3 @@ def converted(path: Path, options: Subwords) -> str:
             f"{options.vocab} cuts text with Python code of its own, or its files are damaged, so lexiloom cannot give"
             f" its ids. {advice}"
         ) from error
-
-
-def tokenizer_settings(path: Path, options: Subwords) -> dict[str, Any]:
-    return files.read_json(beside(path, options, "tokenizer_config.json"))

@@ -104,6 +104,8 @@ class LibraryStage(SubwordStage):
             return Splitter("never")
         forms = [token["content"] for token in added] if ordinary else []
         if self._plain.normalizer:
+            if len(self._plain.normalizer.normalize_str("a b\tc\nd\re").split()) != 5:
+                return Splitter("never")  # A SentencePiece model's own table may delete some kind of white space.
             forms += map(self._plain.normalizer.normalize_str, list(forms))
         return Splitter(scheme_of(self._config), forms)
 
@@ -116,5 +118,9 @@ def scheme_of(config: dict[str, Any]) -> Scheme:
         case None, {"type": "ByteLevel", "add_prefix_space": False, "use_regex": True}:
             return "bytes"
         case None | {"type": "BertNormalizer"}, {"type": "BertPreTokenizer" | "Whitespace" | "WhitespaceSplit"}:
+            return "spaces"
+        case None | {"type": "Precompiled"}, {
+            "pretokenizers": [{"type": "WhitespaceSplit"}, {"type": "Metaspace", "prepend_scheme": "always"}]
+        }:
             return "spaces"
     return "never"

@@ -93,7 +93,7 @@ def _read(options: WordPiece) -> Any:
     is_json = text.lstrip().startswith("{")
     if is_json and named_file:
         return parse(text, str(path))
-    config = checkpoints.tokenizer_settings(path, options)
+    config = files.read_json(checkpoints.beside(path, options, "tokenizer_config.json"))
     own_class = str(config.get("tokenizer_class") or "BertTokenizer").removesuffix("Fast")
     if not named_file and (own_class in _CUT_WORDS_FIRST or not (is_json or _is_like_bert(own_class, config))):
         return parse(checkpoints.converted(path, options), options.vocab)

@@ -10,7 +10,6 @@ import os
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from lexiloom.errors import InputError, OptionError, OutputError
 from lexiloom.files.hub_download import download, quietly
@@ -139,9 +138,9 @@ class _Snapshot:
         )
 
 
-def _failures() -> Any:
+def _failures() -> tuple[type[Exception], ...]:
     """What a request raises. The Xet client's errors are RuntimeErrors."""
     from huggingface_hub import errors
-    from huggingface_hub.utils import httpx
+    from huggingface_hub.utils import httpx  # type: ignore[attr-defined]
 
     return OSError, ValueError, RuntimeError, httpx.HTTPError, httpx.InvalidURL, errors.EntryNotFoundError

@@ -94,7 +94,7 @@ class _Meter:
         if cls.over_xet:
             from huggingface_hub.utils._xet import abort_xet_session  # What the library itself does at Ctrl-C.
 
-            abort_xet_session()
+            abort_xet_session()  # type: ignore[no-untyped-call]
 
     def update(self, count: int | None = 1) -> None:
         type(self).written += int(count or 0)
