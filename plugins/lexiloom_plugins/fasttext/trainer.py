@@ -14,6 +14,10 @@ _CHINESE_SHARE = 0.2  # Of the tokens, from which a corpus counts as Chinese.
 
 
 def train(source: lx.Source, options: FastTextOptions) -> lx.Model:
+    if source.start_from and lx.find(source.start_from, Ngrams) is None:
+        raise lx.OptionError(
+            "start_from has no n-grams, so fasttext cannot train it further. Use its .bin file, or train word2vec."
+        )
     earlier = source.start_from and lx.require(source.start_from, Ngrams).tables
     corpus = source.tokenize(options.min_count, options.threads)
     size, dim = len(corpus.words), options.dim
@@ -35,7 +39,7 @@ def train(source: lx.Source, options: FastTextOptions) -> lx.Model:
     learned = prediction.run("fasttext", training.Parts(offsets + np.arange(size + 1), rows))
 
     arrays = {"word_rows": learned.inputs[:size], "ngram_rows": learned.inputs[size:], "used": used}
-    arrays["context"] = learned.outputs
+    arrays |= learned.arrays
     if not earlier or earlier.hashes is not None:  # Facebook's files do not say which n-grams were trained.
         arrays["hashes"] = _distinct(hashes)
     vectors, _ = Tables.of(arrays, learned.options.to_dict()).compose(corpus.words, np.arange(size, dtype=np.int32))

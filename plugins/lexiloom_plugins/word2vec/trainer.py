@@ -10,6 +10,4 @@ def train(source: lx.Source, options: training.PredictionOptions) -> lx.Model:
     if source.start_from:
         prediction.inputs[corpus.earlier_rows, : options.dim] = source.start_from.vectors
     learned = prediction.run("word2vec")
-    return corpus.model(
-        learned.inputs, "word2vec", learned.options, learned.losses, {"context": learned.outputs}, learned.measures
-    )
+    return corpus.model(learned.inputs, "word2vec", learned.options, learned.losses, learned.arrays, learned.measures)

@@ -33,3 +33,6 @@ class PredictionOptions(VectorOptions, frozen=True):
         float | None,
         option("Thin out words above this share of the corpus; 0 keeps all. By default, set by its size.", ge=0, le=1),
     ] = None
+    start_weight: Annotated[
+        float, option("With start_from, how much the earlier text counts. At 0, old words move freely.", ge=0, le=10**9)
+    ] = 1.0

@@ -12,16 +12,17 @@ from lexiloom.arrays import Codes, Doubles, Floats, Longs
 from lexiloom.cluster.shards import Shards
 from lexiloom.corpus.corpus import Corpus
 from lexiloom.corpus.source import Source
-from lexiloom.errors import InputError
+from lexiloom.files.tensors import Arrays
 from lexiloom.threads import available_cores
 from lexiloom.training.checkpoints import Checkpoints
+from lexiloom.training.continuing import Continuation
 from lexiloom.training.defaults import choose_schedule
 from lexiloom.training.loop import Job, Outcome, diverged, run_epochs
 from lexiloom.training.matrices import random_matrix, row_width, without_padding
 from lexiloom.training.options import PredictionOptions
 from lexiloom.training.slices import Slice, epoch_slices
 from lexiloom.training.targets import Targets, hierarchical_softmax, negative_sampling, output_use
-from lexiloom.training.windows import WHOLE_WORDS, Parts, WindowTrainer, keep_thresholds
+from lexiloom.training.windows import FULL_RATE, WHOLE_WORDS, Parts, WindowTrainer, keep_thresholds, sum_by_row
 
 _SLICE_WORK = 1 << 30  # Multiplications in a slice, which take about 20 ms.
 _SHORTEST_SLICE, _LONGEST_SLICE = 256, 50_000
@@ -39,6 +40,8 @@ class Learned:
     options: PredictionOptions
     """With the values that were chosen for those left open."""
     measures: dict[str, list[float]]
+    arrays: Arrays
+    """What the model should keep for further training."""
 
 
 class Prediction:
@@ -56,20 +59,25 @@ class Prediction:
         corpus, options = self._corpus, self._options
         schedule = choose_schedule(options, corpus.tokens)
         negative = options.loss == "negative"
-        targets = (
-            negative_sampling(corpus.counts, options.negative) if negative else hierarchical_softmax(corpus.counts)
-        )
+        earlier = self._source.start_from
+        further = None if earlier is None else Continuation(earlier, corpus)
+        counts = corpus.counts if further is None else further.new
+        if negative:
+            targets = negative_sampling(corpus.counts if further is None else further.noise_counts, options.negative)
+        else:
+            targets = hierarchical_softmax(corpus.counts)
         # Each thread should have several slices in an epoch.
         threads = max(1, min(options.threads or available_cores(), len(corpus) // _LONGEST_SLICE))
-        keep = keep_thresholds(corpus.counts, schedule.sample)
-        make = partial(_window_trainer, targets, keep, options, parts)
+        keep = keep_thresholds(counts, schedule.sample)
+        pulls = partial(_pulls, counts, keep, targets, parts, len(self.inputs), options)
+        scales = FULL_RATE
+        if further:
+            summed_rate = schedule.lr / 2 * schedule.epochs * corpus.tokens
+            scales = further.rate_scales(parts, summed_rate * pulls()[0], options.start_weight)
+        make = partial(_window_trainer, targets, keep, options, parts, scales)
         windows = make(self.inputs, threads)
-        # New counts make a new Huffman tree, so only negative sampling can take over the earlier output rows.
-        if (earlier := self._source.start_from) and negative and "context" in earlier.arrays:
-            context = earlier.arrays["context"][: len(earlier)]
-            if context.shape != (len(earlier), earlier.dim):
-                raise InputError("The model is damaged: its context rows do not fit its words.")
-            windows.outputs[corpus.earlier_rows, : options.dim] = context
+        if further:
+            further.start(self.inputs, windows.outputs, negative)
 
         size = min(_SLICE_WORK // windows.token_work, max(len(corpus) // 32, _LONGEST_SLICE // 8), _LONGEST_SLICE)
         size = max(size, _SHORTEST_SLICE)
@@ -86,8 +94,9 @@ class Prediction:
         if isinstance(corpus.ids, Shards):
             from lexiloom.cluster.replicas import Replicas
 
-            pulls = _pulls(corpus.counts, keep, targets, parts, len(self.inputs), options)
-            with closing(Replicas(corpus.ids, make, list(arrays.values()), pulls, options.dim, size)) as replicas:
+            on_inputs, on_outputs = pulls()
+            scaled = [on_inputs * scales if further else on_inputs, on_outputs]
+            with closing(Replicas(corpus.ids, make, list(arrays.values()), scaled, options.dim, size)) as replicas:
                 losses = run(partial(replicas.rounds, schedule, options.seed), replicas.train_round, 1)
             measures = replicas.traffic()
         else:
@@ -97,27 +106,28 @@ class Prediction:
             losses = run(plan, lambda piece: piece.train(windows, corpus.read(piece.start, piece.stop)), threads)
         if not all(np.isfinite([matrix.min(), matrix.max()]).all() for matrix in arrays.values()):
             raise diverged(schedule.lr)
-        return Learned(
-            without_padding(self.inputs, options.dim),
-            without_padding(windows.outputs, options.dim),
-            losses,
-            chosen,
-            measures,
-        )
+        kept = further.finish(self.inputs, windows.outputs, negative, options.start_weight) if further else {}
+        inputs, outputs = (without_padding(matrix, options.dim) for matrix in arrays.values())
+        return Learned(inputs, outputs, losses, chosen, measures, {**kept, "context": outputs})
 
 
 def _window_trainer(
-    targets: Targets, keep: Codes, options: PredictionOptions, parts: Parts, inputs: Floats, threads: int
+    targets: Targets,
+    keep: Codes,
+    options: PredictionOptions,
+    parts: Parts,
+    scales: Floats,
+    inputs: Floats,
+    threads: int,
 ) -> WindowTrainer:
-    return WindowTrainer(inputs, targets, keep, options.window, options.mode == "cbow", threads, parts)
+    return WindowTrainer(inputs, targets, keep, options.window, options.mode == "cbow", threads, parts, scales)
 
 
 def _pulls(
-    counts: Longs, keep: Codes, targets: Targets, parts: Parts, rows: int, options: PredictionOptions
+    counts: Longs | Doubles, keep: Codes, targets: Targets, parts: Parts, rows: int, options: PredictionOptions
 ) -> list[Doubles]:
     """How hard one token of the corpus pulls on each input row and each output row, on average."""
     centres = counts / counts.sum() * (keep / 2**32)
     pairs = (options.window + 1) * centres
-    inputs = np.bincount(parts.rows, np.repeat(pairs, np.diff(parts.offsets)), rows) if len(parts.rows) else pairs
     outputs = output_use(targets, counts, centres if options.mode == "cbow" else pairs)
-    return [_INPUT_PULL * np.asarray(inputs, np.float64), _OUTPUT_PULL * outputs]
+    return [_INPUT_PULL * sum_by_row(parts, pairs, rows), _OUTPUT_PULL * outputs]

@@ -39,7 +39,7 @@ class Targets(NamedTuple):
         return -(-most // GROUP) * STRIDE
 
 
-def negative_sampling(counts: Longs, negatives: int) -> Targets:
+def negative_sampling(counts: Longs | Doubles, negatives: int) -> Targets:
     noise = alias_table(counts.astype(np.float64) ** NOISE_POWER)
     return _with_busy(Targets(negatives, noise, np.zeros(0, np.int64), np.zeros(0, np.int32), 0), counts)
 
@@ -48,7 +48,7 @@ def hierarchical_softmax(counts: Longs) -> Targets:
     return _with_busy(Targets(0, np.zeros((0, 3), np.uint32), *huffman_paths(counts), 0), counts)
 
 
-def output_use(targets: Targets, counts: Longs, centres: Doubles) -> Doubles:
+def output_use(targets: Targets, counts: Longs | Doubles, centres: Doubles) -> Doubles:
     """How often each output row is asked about, when each word is the centre of so many windows."""
     if not targets.negatives:
         passing = np.repeat(centres, np.diff(targets.path_offsets))
@@ -58,7 +58,7 @@ def output_use(targets: Targets, counts: Longs, centres: Doubles) -> Doubles:
     return use
 
 
-def _with_busy(targets: Targets, counts: Longs) -> Targets:
+def _with_busy(targets: Targets, counts: Longs | Doubles) -> Targets:
     return targets._replace(busy=int((output_use(targets, counts, counts / counts.sum()) > _BUSY).sum()))
 
 

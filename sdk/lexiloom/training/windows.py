@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lexiloom.arrays import Codes, Floats, Ints, Longs
+from lexiloom.arrays import Codes, Doubles, Floats, Ints, Longs
 from lexiloom.corpus.corpus import LINE_END
 from lexiloom.kernels.jit import helper, int64, kernel
 from lexiloom.kernels.random import next_state, random_below, random_bits
@@ -30,11 +30,20 @@ class Parts(NamedTuple):
 
 WHOLE_WORDS = Parts(np.zeros(0, np.int64), np.zeros(0, np.int32))
 """Each word is the one row of its own number."""
+FULL_RATE = np.zeros(0, np.float32)
+"""No input row's learning rate is scaled."""
 
 
-def keep_thresholds(counts: Longs, sample: float) -> Codes:
+def sum_by_row(parts: Parts, values: Doubles, rows: int) -> Doubles:
+    """For each input row, the sum of `values` over the words that it is a part of."""
+    if not len(parts.rows):
+        return values
+    return np.asarray(np.bincount(parts.rows, np.repeat(values, np.diff(parts.offsets)), rows), np.float64)
+
+
+def keep_thresholds(counts: Longs | Doubles, sample: float) -> Codes:
     """Subsampling: a word that makes up a share f of the corpus is kept with chance sqrt(sample/f) + sample/f."""
-    ratio = sample * counts.sum() / counts
+    ratio = sample * counts.sum() / np.maximum(counts, 1)
     chance = np.minimum(np.sqrt(ratio) + ratio, 1) if sample else np.ones(len(counts))
     return (chance * (2**32 - 1)).astype(np.uint32)
 
@@ -56,9 +65,11 @@ class WindowTrainer:
         cbow: bool,
         threads: int = 1,
         parts: Parts = WHOLE_WORDS,
+        rate_scales: Floats = FULL_RATE,
     ) -> None:
         self._inputs = inputs
         self._parts = parts
+        self._rate_scales = rate_scales
         self._targets = targets if threads > 1 else targets._replace(busy=0)
         self._settings = keep, window, cbow, targets.places
         self._threads = threads
@@ -89,6 +100,7 @@ class WindowTrainer:
             return train_windows(
                 self._inputs,
                 self._parts,
+                self._rate_scales,
                 self._outputs,
                 own,
                 self._targets,
@@ -109,6 +121,7 @@ class WindowTrainer:
 def train_windows(
     inputs: Floats,
     parts: Parts,
+    rate_scales: Floats,
     outputs: Floats,
     own: int,
     targets: Targets,
@@ -144,7 +157,7 @@ def train_windows(
     for centre in range(-window - 1, count + window + 1):
         leaving, entering = centre - window - 1, centre + window
         if leaving >= 0 and ids[leaving] != LINE_END:
-            _leave(inputs, parts, int64(ids[leaving]), copies, leaving & ring - 1, ring)
+            _leave(inputs, parts, rate_scales, int64(ids[leaving]), copies, leaving & ring - 1, ring)
         if 0 <= entering < count and ids[entering] != LINE_END:
             _enter(inputs, parts, int64(ids[entering]), copies, entering & ring - 1, ring)
         if entering + 2 < count and ids[entering + 2] != LINE_END:
@@ -204,15 +217,16 @@ def _enter(inputs: Floats, parts: Parts, word: int, copies: Floats, slot: int, r
 
 
 @helper
-def _leave(inputs: Floats, parts: Parts, word: int, copies: Floats, slot: int, ring: int) -> None:
+def _leave(inputs: Floats, parts: Parts, rate_scales: Floats, word: int, copies: Floats, slot: int, ring: int) -> None:
     """Each part takes the whole of the word's change, so that their mean does too."""
     width = copies.shape[1]
     first, past = _part_range(parts, word)
     for part in steps(first, past, 1):
-        at = _part_row(parts, part) * width
+        row = _part_row(parts, part)
+        at, scale = row * width, rate_scales[np.uint64(row)] if len(rate_scales) else np.float32(1)
         for d in steps(0, width, LANES):
             change = load(copies, slot * width + d) - load(copies, (ring + slot) * width + d)
-            store(inputs, at + d, load(inputs, at + d) + change)
+            store(inputs, at + d, load(inputs, at + d) + change * scale)
 
 
 @helper
