@@ -1,3 +1,4 @@
+import itertools
 import os
 import shutil
 import signal
@@ -16,6 +17,7 @@ from lexiloom.training import checkpoints
 from tests.support import TOPICS, run_cli, shared
 
 TRAINERS = ["word2vec", "glove", "fasttext"]
+IS_DUE = checkpoints.Checkpoints.is_due
 FRUIT = [" ".join(line) for line in np.random.default_rng(0).choice(["apple", "pear", "fig"], (300, 6))] + ["cat"] * 3
 
 
@@ -26,9 +28,11 @@ def folder(tmp_path, monkeypatch):
 
 
 def stop_at(share, name, corpus, interrupt=False, **options):
-    cancel = threading.Event()
+    """Returns the notices."""
+    cancel, notices = threading.Event(), []
 
     def progress(event):
+        notices.append(event.notice)
         if event.stage == "Training" and event.done >= share * event.total:
             if interrupt:
                 raise KeyboardInterrupt
@@ -36,6 +40,7 @@ def stop_at(share, name, corpus, interrupt=False, **options):
 
     with pytest.raises(KeyboardInterrupt if interrupt else lx.Cancelled):
         lx.train(name, corpus, progress=progress, cancel=cancel, **options)
+    return "".join(notices)
 
 
 @pytest.mark.parametrize("name", TRAINERS)
@@ -101,6 +106,48 @@ def test_another_runs_checkpoint_is_refused_and_left_whole(name, topic_lines):
     assert len(lx.train(name, topic_lines, dim=8, epochs=9, threads=2, resume=True).training.losses) == 9
 
 
+def resumed_share(name, corpus, **options):
+    events = []
+    lx.train(name, corpus, resume=True, progress=events.append, **options)
+    return next(event.done / event.total for event in events if event.stage == "Training")
+
+
+@pytest.mark.parametrize("name", [*TRAINERS, "bert"])
+@pytest.mark.parametrize(("first", "second"), [(0.6, 0.1), (0.1, 0.6)])
+def test_the_further_checkpoint_is_kept(name, first, second, topic_lines, monkeypatch):
+    options = {"dim": 8, "epochs": 4, **({"layers": 1, "heads": 1} if name == "bert" else {"threads": 1})}
+    monkeypatch.setattr(checkpoints.Checkpoints, "is_due", lambda self, share, real=IS_DUE: real(self, share) or True)
+    stop_at(first, name, topic_lines[:200], **options)
+    assert "--resume" in stop_at(second, name, topic_lines[:200], **options)
+    assert resumed_share(name, topic_lines[:200], **options) >= 0.6
+
+
+def test_a_damaged_checkpoint_gives_way(topic_lines, folder):
+    stop_at(0.8, "word2vec", topic_lines, epochs=20)
+    (path,) = folder.iterdir()
+    content = bytearray(path.read_bytes())
+    content[-9] ^= 1
+    path.write_bytes(content)
+    assert stop_at(0.2, "word2vec", topic_lines, epochs=20) == ""
+    assert 0.2 <= resumed_share("word2vec", topic_lines, epochs=20) < 0.8
+
+
+def test_short_trials_do_not_evict_a_long_run(topic_lines, folder, monkeypatch):
+    monkeypatch.setattr(checkpoints, "_KEPT", 1)
+    with monkeypatch.context() as patch:
+        patch.setattr(checkpoints, "time", SimpleNamespace(monotonic=itertools.count(step=60).__next__))
+        stop_at(0.5, "word2vec", topic_lines, epochs=9)
+    for dim in (4, 5, 6):
+        stop_at(0.5, "word2vec", topic_lines, epochs=9, dim=dim)
+    assert len(list(folder.iterdir())) == 2 and resumed_share("word2vec", topic_lines, epochs=9) >= 0.5
+
+
+def test_a_large_model_also_writes_a_checkpoint_when_stopped(topic_lines, monkeypatch):
+    monkeypatch.setattr(checkpoints, "_QUICK_BYTES", 0)
+    assert "before stopping" in stop_at(0.5, "word2vec", topic_lines, epochs=9)
+    assert resumed_share("word2vec", topic_lines, epochs=9) >= 0.5
+
+
 def test_checkpoints_can_be_turned_off(topic_lines, folder):
     stop_at(0.5, "word2vec", topic_lines, checkpoint=False)
     assert not folder.exists()
@@ -138,6 +185,34 @@ def test_other_tools_models_can_be_trained_further():
     assert further.similarity("中文", facebook["中文"]) > 0.9999
     plain = lx.train("word2vec", FRUIT, start_from=lx.load(shared("formats/glove/test_glove.txt")), epochs=1)
     assert (len(plain), plain.dim) == (79, 50)
+
+
+def test_a_little_text_keeps_imported_vectors_and_learns_new_words_among_them(glove):
+    held_out = ["taliban", "hamas", "wickets", "airline", "firefighters", "kandahar"]
+    words = [word for word in glove.words[:30_000] if word not in held_out]
+    earlier = lx.Model(words, np.array([glove[word] for word in words]))
+    further, tests = earlier, [shared("eval/analogy/questions-words.txt"), shared("eval/similarity/wordsim353.tsv")]
+    for _ in range(2):  # The second run must not take the first one's counts for all there is.
+        further = lx.train("word2vec", shared("formats/fasttext/lee_background.cor"), start_from=further, threads=1)
+    after = lx.Model(words, np.array([further[word] for word in words]))
+    for test in tests:
+        assert lx.evaluate(after, test).score == pytest.approx(lx.evaluate(earlier, test).score, abs=0.02)
+    found = [word in dict(glove.similar(further[word], k=100)) for word in held_out]
+    assert sum(found) >= 5
+
+
+@pytest.mark.parametrize("name", ["word2vec", "fasttext"])
+def test_a_word_moves_with_the_weight_of_the_new_text(name, topic_lines):
+    earlier = lx.train(name, topic_lines, dim=12, epochs=9, threads=1)
+    swapped = [line.replace("cat", "#").replace("red", "cat").replace("#", "red") for line in topic_lines]
+
+    def is_a_colour(lines, **options):
+        further = lx.train(name, lines, start_from=earlier, threads=1, **options)
+        return further.similarity("cat", "blue") > further.similarity("cat", "dog")
+
+    assert not is_a_colour(swapped[:100])
+    assert is_a_colour(swapped[:100], start_weight=0)
+    assert is_a_colour(swapped * 10)
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate, pairwise
+from itertools import accumulate, count, pairwise, takewhile
 from typing import Generic, NamedTuple, TypeVar
 
-from lexiloom.errors import Cancelled, TrainingError
+from lexiloom.errors import Cancelled, ClusterError, TrainingError
 from lexiloom.progress import Progress, advance
 from lexiloom.threads import threaded_map
 from lexiloom.training.checkpoints import Checkpoints
@@ -55,7 +55,8 @@ def run_epochs(job: Job[Piece], threads: int | None, checkpoints: Checkpoints) -
     recent: deque[Outcome] = deque(maxlen=_PIECES_IN_THE_SHOWN_LOSS)
 
     def position() -> dict[str, list[Outcome]]:
-        return {"epochs": epochs, "pieces": [finished[number] for number in range(len(finished))]}
+        # A piece that failed on a cluster leaves a gap.
+        return {"epochs": epochs, "pieces": [finished[number] for number in takewhile(finished.__contains__, count())]}
 
     def run(plan: list[Piece], number: int) -> Outcome:
         # The worker notes this itself, so that Ctrl-C cannot fall between a piece and its record. The pool starts
@@ -83,8 +84,8 @@ def run_epochs(job: Job[Piece], threads: int | None, checkpoints: Checkpoints) -
                     if due:
                         checkpoints.save(position())
             epochs, finished = [*epochs, total_of(position()["pieces"])], {}
-    except (KeyboardInterrupt, Cancelled):
-        checkpoints.save_if_quick(position())
+    except (KeyboardInterrupt, SystemExit, Cancelled, ClusterError):
+        checkpoints.save_on_stop(position())
         raise
     if not any(epoch.terms for epoch in epochs):
         raise TrainingError(
