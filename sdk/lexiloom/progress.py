@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-from lexiloom.errors import Cancelled
+from lexiloom.errors import Cancelled, OptionError
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,18 @@ class Progress:
     """Something that the user should be told."""
 
 
-ProgressCallback = Callable[[Progress], object]
+ProgressCallback = Callable[[Progress], object] | bool
+"""A function that receives the events, True to draw bars, or False for no progress."""
 
-_callback: ContextVar[ProgressCallback | None] = ContextVar("progress", default=None)
+
+def _log_notice(event: Progress) -> None:
+    if event.notice:
+        import logging
+
+        logging.getLogger("lexiloom").warning(event.notice)
+
+
+_callback: ContextVar[Callable[[Progress], object]] = ContextVar("progress", default=_log_notice)
 _cancel: ContextVar[threading.Event | None] = ContextVar("cancel", default=None)
 
 
@@ -39,8 +48,20 @@ _cancel: ContextVar[threading.Event | None] = ContextVar("cancel", default=None)
 def watch(progress: ProgressCallback | None = None, cancel: threading.Event | None = None) -> Iterator[None]:
     """Send the progress of all work in the block to `progress`, and stop that work once `cancel` is set.
 
-    `progress` may be called from a worker thread. An argument left out is taken from the enclosing block.
+    `progress=True` draws bars, in a terminal or a notebook. A function may be called from a worker thread. An argument
+    left out is taken from the enclosing block. When nobody watches, notices go to the logger `lexiloom`.
     """
+    if not (progress is None or isinstance(progress, bool) or callable(progress)):
+        raise OptionError(f"progress must be True, False or a function that takes an event, not {progress!r:.60}.")
+    if not (cancel is None or hasattr(cancel, "is_set")):
+        raise OptionError(f"cancel must be a threading.Event, not {cancel!r:.60}.")
+    bars = None
+    if progress is True:
+        from lexiloom.bars import Bars
+
+        progress = bars = Bars()
+    elif progress is False:
+        progress = _log_notice
     outer_callback = _callback.set(_callback.get() if progress is None else progress)
     outer_cancel = _cancel.set(_cancel.get() if cancel is None else cancel)
     try:
@@ -48,11 +69,12 @@ def watch(progress: ProgressCallback | None = None, cancel: threading.Event | No
     finally:
         _callback.reset(outer_callback)
         _cancel.reset(outer_cancel)
+        if bars is not None:
+            bars.close()
 
 
 def advance(event: Progress) -> None:
     """Report progress. Raises `Cancelled` if the watcher has asked to stop."""
-    if (callback := _callback.get()) is not None:
-        callback(event)
+    _callback.get()(event)
     if (cancel := _cancel.get()) is not None and cancel.is_set():
         raise Cancelled("Cancelled.")
