@@ -99,3 +99,20 @@ def test_a_kernel_is_recompiled_when_its_helper_changes_or_its_cache_is_damaged(
     for path in (tmp_path / "cache").rglob("*.nb?"):
         path.write_bytes(path.read_bytes()[:50])
     assert [run(2), run(2)] == [["compiling", "2"], ["2"]]
+
+
+def test_each_cpu_has_its_own_compiled_files(tmp_path):
+    (tmp_path / "twice.py").write_text("from lexiloom.kernels import kernel\n@kernel\ndef twice(x): return 2 * x")
+
+    def run(**environment):
+        script = "from twice import twice; print(twice(2), twice(0.25))"
+        return run_python("-c", script, cwd=tmp_path, NUMBA_CACHE_DIR=str(tmp_path), **environment).stdout.split()
+
+    assert run() == ["4", "0.5"]
+    own = {path: path.read_bytes() for path in tmp_path.rglob("*.nb?")}
+    assert run(NUMBA_CPU_NAME="generic") == ["4", "0.5"]
+    assert len(list(tmp_path.rglob("*.nbi"))) == 2 and all(path.read_bytes() == own[path] for path in own)
+    # As after a race, the index points at the code for another signature.
+    first, second = sorted(path for path in own if path.suffix == ".nbc")
+    second.write_bytes(own[first])
+    assert run() == ["4", "0.5"]

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 
 from lexiloom.progress import Progress, advance
@@ -39,6 +39,17 @@ def helper(function: Function) -> Function:
     return cast(Function, numba.njit(error_model="numpy", **options)(function))
 
 
+class _CheckedFiles(IndexDataCacheFile):  # type: ignore[misc]
+    """Processes that compile at once can give two entries of the index one file, so a file holds its own key too."""
+
+    def save(self, key: Any, data: Any) -> None:
+        super().save(key, (key, data))
+
+    def load(self, key: Any) -> Any:
+        stored_key, data = super().load(key) or (None, None)
+        return data if stored_key == key else None
+
+
 class _KernelCache(FunctionCache):  # type: ignore[misc]
     """numba's cache, which also notices edits to helpers in other files, and announces each compilation."""
 
@@ -48,6 +59,10 @@ class _KernelCache(FunctionCache):  # type: ignore[misc]
         return (*super()._index_key(signature, codegen), numba.config.BOUNDSCHECK, *stamp)
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
+        # Machines that share a home folder each get files of their own. numba always loads before it saves.
+        cpu = zlib.crc32(repr(target_context.codegen().magic_tuple()).encode())
+        name, stamp = f"{self._impl.filename_base}.{cpu:08x}", self._impl.locator.get_source_stamp()
+        self._cache_file = _CheckedFiles(self._cache_path, name, stamp)
         try:
             # numba would first import all that its compiler needs, scipy included, which doubles our start-up time.
             rtsys.initialize(target_context)
