@@ -14,7 +14,7 @@ import pytest
 
 import lexiloom as lx
 from lexiloom.cluster import connection, replicas
-from tests.support import TOPICS, run_cli
+from tests.support import TOPICS, run_cli, run_python
 
 
 @pytest.fixture(scope="module")
@@ -151,3 +151,10 @@ def test_an_unreachable_scheduler_is_a_clear_error(monkeypatch):
             lx.connect(f"127.0.0.1:{unused.getsockname()[1]}"),
         ):
             pass
+
+
+def test_a_script_without_a_main_guard_gets_one_message(tmp_path):
+    script = "import lexiloom as lx\ntry:\n with lx.connect('local:2'): pass\nexcept lx.ClusterError as e: print(e)"
+    (tmp_path / "script.py").write_text(script)
+    done = run_python(tmp_path / "script.py")
+    assert done.stdout.count('if __name__ == "__main__":') == 1 and done.stderr == ""

@@ -1,6 +1,8 @@
 """Reaching a cluster, and waiting for its work with progress, cancellation and clear errors."""
 
 import logging
+import multiprocessing
+import os
 import pickle
 import re
 import threading
@@ -45,17 +47,7 @@ def connect(address: str | None) -> Iterator[Client]:
         if local := re.fullmatch(r"local(?::(.*))?", address):
             if not re.fullmatch(r"[1-9]\d{0,2}", local[1] or "1"):
                 raise OptionError(f"local:N takes from 1 to 999 workers, not {local[1]!r}.")
-            target = stack.enter_context(
-                distributed.LocalCluster(
-                    n_workers=int(local[1] or available_cores()),
-                    threads_per_worker=1,
-                    memory_limit=0,
-                    host=_LOOPBACK,
-                    dashboard_address=None,
-                    scheduler_kwargs={"dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"},
-                    silence_logs=logging.CRITICAL,
-                )
-            )
+            target = stack.enter_context(_local_cluster(int(local[1] or available_cores())))
         try:
             client = distributed.Client(target, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
@@ -63,6 +55,30 @@ def connect(address: str | None) -> Iterator[Client]:
                 f"Cannot reach a scheduler at {address}: {error}. Give one such as tcp://HOST:8786, or local."
             ) from error
         yield stack.enter_context(client)
+
+
+def _local_cluster(workers: int) -> Any:
+    import distributed
+
+    # Python sets this while a new process imports the main script. If that leads here, the script has no guard, and
+    # the first process will say so.
+    if getattr(multiprocessing.current_process(), "_inheriting", False):
+        os._exit(1)
+    try:
+        return distributed.LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            memory_limit=0,
+            host=_LOOPBACK,
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"},
+            silence_logs=logging.CRITICAL,
+        )
+    except RuntimeError as error:
+        raise ClusterError(
+            "The local workers did not start. Each one imports the main script, so a script must do its work under"
+            f' `if __name__ == "__main__":`. Dask said: {error}'
+        ) from None
 
 
 class Cluster:
