@@ -1,20 +1,18 @@
 """Refusing, before the work starts, what the machine has no room for."""
 
 import shutil
-from contextlib import suppress
 from pathlib import Path
 
 from lexiloom.errors import OptionError
 
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
-
 
 def check_memory(needed: float, what: str, advice: str) -> None:
+    """Against the machine's memory, or the limit of the container or batch job that we run in."""
+    import proclimits
     import psutil
 
-    memory = psutil.virtual_memory().total
-    with suppress(OSError, ValueError):  # The file is absent outside a container, and says "max" for no limit.
-        memory = min(memory, int(_CONTAINER_LIMIT.read_text()))
+    budget = proclimits.get_memory_budget()
+    memory = psutil.virtual_memory().total if budget is None else min(psutil.virtual_memory().total, budget.limit)
     if needed > memory:
         raise OptionError(
             f"{what} would need about {_size(needed)} of memory, and this machine has {_size(memory)}. {advice}"

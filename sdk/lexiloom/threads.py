@@ -1,11 +1,13 @@
 """Running kernels, which release the interpreter lock, on all cores."""
 
+import math
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
+from functools import cache
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -17,8 +19,17 @@ Result = TypeVar("Result")
 
 
 def available_cores() -> int:
-    """The number of cores that this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The number of cores that this process may run on, within a container's or a batch job's CPU quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _cpu_quota() or cores)
+
+
+@cache
+def _cpu_quota() -> int | None:
+    import proclimits
+
+    limit = proclimits.get_cpu_limit()
+    return None if limit is None else math.ceil(limit)
 
 
 def threaded_map(
@@ -30,10 +41,10 @@ def threaded_map(
     """
     if threads is not None and threads < 1:
         raise OptionError(f"threads must be at least 1, not {threads}.")
-    threads = threads or available_cores()
     items = iter(items)
     first = list(islice(items, 2))
-    if inline and (threads == 1 or len(first) < 2):
+    threads = 1 if len(first) < 2 else threads or available_cores()
+    if inline and threads == 1:
         yield from map(function, chain(first, items))
         return
     pool = ThreadPoolExecutor(threads, thread_name_prefix="lexiloom")

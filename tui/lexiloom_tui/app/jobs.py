@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from contextvars import copy_context
 from typing import Any, TypeVar
+from weakref import WeakSet
 
 from textual.message_pump import MessagePump
 
@@ -19,6 +20,9 @@ Result = TypeVar("Result")
 _SECONDS_BETWEEN_UPDATES = 0.1
 _BACKGROUND_NICENESS = 19
 _THREAD_NAME = "workbench job"
+
+_trainings: WeakSet[threading.Thread] = WeakSet()
+"""The threads of jobs that write a checkpoint when they are stopped."""
 
 
 class Job:
@@ -44,7 +48,8 @@ class Job:
 
     def start(self, work: Callable[[], Result], done: Callable[[Result], object], patience: float = 0) -> None:
         """An answer that comes within `patience` seconds is drawn in the same frame as the key that asked for it."""
-        patience *= not self.running
+        if self.running:
+            patience = 0
         self.cancel()
         cancel = self._cancel = threading.Event()
         self.running = True
@@ -58,6 +63,8 @@ class Job:
 
         def report(event: lx.Progress) -> None:
             nonlocal last_update
+            if event.loss is not None:
+                _trainings.add(thread)
             if event.notice:
                 self._owner.app.notify(visible(event.notice), severity="warning", markup=False)
             elif event.first_run or time.monotonic() - last_update > _SECONDS_BETWEEN_UPDATES:
@@ -95,6 +102,9 @@ class Job:
 
 
 def jobs_end_within(seconds: float) -> bool:
+    """For jobs that were cancelled. A training is given as long as its checkpoint takes."""
+    for thread in list(_trainings):
+        thread.join()
     deadline, threads = time.monotonic() + seconds, [at for at in threading.enumerate() if at.name == _THREAD_NAME]
     for thread in threads:
         thread.join(max(deadline - time.monotonic(), 0))

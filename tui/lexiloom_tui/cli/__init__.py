@@ -1,6 +1,5 @@
 """The command line."""
 
-import os
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -9,8 +8,9 @@ import typer
 
 import lexiloom as lx
 from lexiloom_tui.cli import abilities, catalog, context, launch, queries, scaffold, scoring, texts, tokens, training
-from lexiloom_tui.cli.output import notice
+from lexiloom_tui.cli.output import guard_standard_output, notice
 from lexiloom_tui.cli.progress import progress_bars
+from lexiloom_tui.signals import interrupt, stopping_on_signals
 
 
 def build() -> typer.Typer:
@@ -49,17 +49,14 @@ def build() -> typer.Typer:
 
 def run_command() -> None:
     try:
-        with progress_bars():
+        guard_standard_output()
+        with stopping_on_signals(interrupt), progress_bars():
             build()(prog_name="lexiloom")
     except lx.LexiloomError as error:
         notice(f"Error: {error}", "red")
         sys.exit(1)
     except MemoryError:
         notice("Error: out of memory. Try a smaller dim or a higher min_count.", "red")
-        sys.exit(1)
-    except BrokenPipeError:
-        # The reader has all that it wants, as with `| head`. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
 
 

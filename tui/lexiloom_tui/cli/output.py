@@ -1,13 +1,42 @@
 """Results go to standard output, as a table, tab-separated lines or JSON. Everything else goes to standard error."""
 
+import io
 import json
 import sys
 from collections.abc import Iterable, Sequence
 from functools import cache
+from typing import Any
 
 from rich.console import Console
 
+import lexiloom as lx
 from lexiloom_tui.display import UNSAFE, plain, visible
+
+
+class _StandardOutput(io.FileIO):
+    """Reports its first failure. Python flushes again at exit, which must not complain a second time."""
+
+    _has_failed = False
+
+    def write(self, data: Any) -> int:
+        if self._has_failed:
+            return len(data)
+        try:
+            return super().write(data)
+        except OSError as error:
+            self._has_failed = True
+            if isinstance(error, BrokenPipeError):  # The reader has all that it wants, as with `| head`.
+                raise SystemExit(1) from None
+            raise lx.OutputError(f"Cannot write to standard output: {error.strerror}.") from error
+
+
+def guard_standard_output() -> None:
+    """Make a failure to write to a file or a pipe an `OutputError`, whichever library does the writing."""
+    if sys.stdout is None:
+        raise lx.OutputError("Cannot write to standard output: it is closed.")
+    if sys.stdout is sys.__stdout__ and not sys.stdout.isatty():
+        raw = _StandardOutput(sys.stdout.fileno(), "w", closefd=False)
+        sys.stdout = io.TextIOWrapper(io.BufferedWriter(raw), "utf-8", "backslashreplace", line_buffering=True)
 
 
 @cache
