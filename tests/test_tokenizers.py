@@ -1,3 +1,4 @@
+import dataclasses
 import pickle
 import time
 import unicodedata
@@ -10,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lexiloom as lx
-from tests.support import awkward_text, shared
+from tests.support import awkward_text, run_python, shared
 
 SLICING = ["jieba", "words", "whitespace", "char", "ngram(min_n=1, max_n=3)", "jieba | char", "words | no_punct"]
 REWRITING = [
@@ -156,3 +157,21 @@ def test_a_saved_or_pickled_tokenizer_needs_no_other_file(tmp_path, monkeypatch)
         assert copy.words("韩玉赏鉴与AB") == ["韩玉赏鉴", "AB"]
         assert copy.spec == tokenizer.spec
     assert lx.tokenizer('"t.loom" | lower').words("韩玉赏鉴与AB") == ["韩玉赏鉴", "ab"]
+
+
+def test_a_private_registry_serves_added_tokens_and_a_copy_in_another_process(tmp_path):
+    mine = dataclasses.replace(lx.registry().stage("wordpiece"), name="mine")
+    plugins = lx.Registry()
+    plugins.register(type("Mine", (), {"lexiloom_tokenizers": lx.hookimpl(lambda: [mine])}), "mine")
+    (tmp_path / "vocab.txt").write_text("[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\ncat\n")
+    tokenizer = lx.tokenizer(lx.spec_of("mine", {"vocab": tmp_path / "vocab.txt"}), plugins=plugins)
+    assert tokenizer.with_tokens(["dog"]).words("cat dog") == ["cat", "dog"]
+    (tmp_path / "copy.pickle").write_bytes(pickle.dumps(tokenizer))
+    program = """if True:
+        import dataclasses, pickle, lexiloom as lx
+        mine = dataclasses.replace(lx.registry().stage("wordpiece"), name="mine")
+        plugins = lx.Registry()
+        plugins.register(type("Mine", (), {"lexiloom_tokenizers": lx.hookimpl(lambda: [mine])}), "mine")
+        print(*lx.tokenizer(pickle.load(open("copy.pickle", "rb")), plugins=plugins).words("cat dog"))
+    """
+    assert run_python("-c", program, cwd=tmp_path).stdout.strip() == "cat [UNK]"

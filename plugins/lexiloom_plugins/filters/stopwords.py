@@ -10,15 +10,13 @@ import numpy as np
 import lexiloom as lx
 from lexiloom_plugins.filters import StopwordOptions
 
-_BLANK = ""  # No token reads so, which lets it mark those of a phrase.
-
 # What may be a phrase in a file: `of course`, `e.g.` or `……`. Public Chinese lists also hold strings such as `而外`
 # and `.数`, whose pieces mean something else where they merely meet.
 _LISTED_PHRASE = re.compile(r"\s|[A-Za-z]\W|\W[A-Za-z]|^(\W)\1+$")
 
-# A token's roles in phrases are the bits of one byte, so that one scan finds where a phrase may start:
+# A token's roles are the bits of one byte, so that one scan finds where a phrase may start:
 # at a byte with _ONLY, or at one with _FIRST before one with _SECOND.
-_FIRST, _SECOND, _ONLY = 1, 2, 4
+_FIRST, _SECOND, _ONLY, _STOP = 1, 2, 4, 8
 _OPENING = re.compile(rb"[\1\3-\7](?:(?<=[\4-\7])|(?=[\2\3\6\7]))")
 
 
@@ -37,13 +35,13 @@ class Stopwords:
         self._rewrite: Callable[[str], str] = resources.rewrite if options.rewrite_entries else str
         listed = [entry.word for path in options.path for entry in resources.word_list(path, options.encoding)]
         in_place = [entry.word for entry in resources.word_items(options.words, "words")]
-        self._words = {_BLANK, *(self._fold(self._rewrite(word)) for word in [*listed, *in_place])}
+        self._words = {self._fold(self._rewrite(word)) for word in [*listed, *in_place]}
         self._phrases: dict[str, list[Phrase]] = {}  # By their first token.
         entries = [*filter(_LISTED_PHRASE.search, listed), *in_place]
         if options.phrases and entries and (tokens := resources.tokenize(entries)) is not None:
             self._add_phrases(entries, tokens)
         phrases = [phrase.tokens for found in self._phrases.values() for phrase in found]
-        self._roles: dict[str, int] = {}
+        self._roles = dict.fromkeys(self._words, _STOP)
         for words in phrases:
             for word, role in zip(words, (_FIRST, _SECOND) if len(words) > 1 else (_ONLY,), strict=False):
                 self._roles[word] = self._roles.get(word, 0) | role
@@ -53,11 +51,19 @@ class Stopwords:
 
     def keep_batch(self, tokens: lx.TokenBatch) -> lx.TokenBatch:
         fold, words = self._fold, self._words
-        if self._phrases and (dropped := self._in_phrases(tokens)):
-            ids = tokens.ids.copy()
-            ids[dropped] = len(tokens.lexicon)
-            tokens = lx.TokenBatch(tokens.texts, tokens.spans, tokens.rows, ([*tokens.lexicon, _BLANK], ids))
-        return tokens.select(lambda token: fold(token) not in words)
+        if not self._phrases or self._phrases.keys().isdisjoint(map(fold, tokens.lexicon)):
+            return tokens.select(lambda token: fold(token) not in words)
+        roles = np.frombuffer(bytes(map(self._roles.get, map(fold, tokens.lexicon), repeat(0))), np.uint8)
+        ids = tokens.ids
+        if dropped := self._in_phrases(tokens, roles):
+            ids = ids.copy()
+            ids[dropped] = len(roles)
+        # Whatever goes reads as "" for a moment, which spares a second look-up of every distinct token.
+        blanked = [*tokens.lexicon, ""]
+        for index in (roles & _STOP).nonzero()[0].tolist():
+            blanked[index] = ""
+        kept = lx.TokenBatch(tokens.texts, tokens.spans, tokens.rows, (blanked, ids)).select(bool)
+        return lx.TokenBatch(tokens.texts, kept.spans, kept.rows, (tokens.lexicon, kept.ids))
 
     def _add_phrases(self, entries: Sequence[str], tokens: lx.TokenBatch) -> None:
         for entry, text, pieces in zip(entries, tokens.texts.texts, tokens.tokens_by_row(), strict=True):
@@ -66,12 +72,11 @@ class Stopwords:
                 phrase = Phrase(words, pieces[0].start, len(text) - pieces[-1].end, self._spelling(text))
                 self._phrases.setdefault(words[0], []).append(phrase)
 
-    def _in_phrases(self, tokens: lx.TokenBatch) -> list[int]:
+    def _in_phrases(self, tokens: lx.TokenBatch, roles: lx.Bytes) -> list[int]:
         """The positions of the tokens that belong to a phrase."""
         lexicon, ids, spans = tokens.lexicon, tokens.ids, tokens.spans
-        roles = bytes(map(self._roles.get, map(self._fold, lexicon), repeat(0)))
         dropped: list[int] = []
-        for opening in _OPENING.finditer(np.frombuffer(roles, np.uint8).take(ids).tobytes()):
+        for opening in _OPENING.finditer((roles % _STOP).take(ids).tobytes()):
             at = opening.start()
             for words, before, after, spelling in self._phrases[self._fold(lexicon[ids[at]])]:
                 past = at + len(words)

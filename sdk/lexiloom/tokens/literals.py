@@ -18,7 +18,8 @@ _SPECIAL_IN_SHELLS = re.compile(r"""["'$`%!\\“”„‘’‚‛\x00-\x1f\x7f]
 
 def escape_paths(spec: str) -> str:
     """The spec with each typed Windows path as a Python literal, so that `"D:\\bert"` holds no backspace."""
-    parts, option = [], ""
+    parts: list[str] = []
+    option = ""
     at = copied = 0
     while found := _LITERAL.search(spec, at):
         at, option, quote = found.end(), found["option"] or option, found["quote"]

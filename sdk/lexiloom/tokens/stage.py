@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pickle
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Self
 from weakref import WeakKeyDictionary
@@ -76,7 +76,7 @@ class Stage:
                 raise PluginError(f"The saved {self.kind} {self.name} needs {needed}. {error}") from None
         return self._worker
 
-    def with_options(self, changes: dict[str, Any]) -> Stage:
+    def with_options(self, changes: Mapping[str, Any]) -> Stage:
         """The stage made again from its saved files."""
         call = Call(self.name, {**self.options, **changes})
         return self.create(call, self.plugins, Resources(self.resources, self.earlier))
