@@ -72,7 +72,7 @@ def fasttext(language: str) -> None:
 
 
 def choose() -> None:
-    """Each method with its defaults, from raw text. LSA joins in if examples/lexiloom-lsa is installed."""
+    """Each method with its default training options. LSA joins in if examples/lexiloom-lsa is installed."""
     for language, corpus, options in [("en", "en", {}), ("zh", "zh_wiki", {"tokenizer": "simplified | words | lower"})]:
         sets = LANGUAGES[language].sets | MORE_SETS[language]
         rows = []
