@@ -1,6 +1,7 @@
 """A registry that is passed as `plugins=` is the only one that models and embedders consult."""
 
 import json
+import pickle
 from types import SimpleNamespace
 
 import numpy as np
@@ -19,6 +20,11 @@ class Ones(lx.TextEmbedder):
 
     def embed_batch(self, texts):
         return np.ones((len(texts), 2), np.float32)
+
+
+class Whole:
+    def tokenize(self, text):
+        return [lx.Token(text, 0, len(text))]
 
 
 def read(file):
@@ -40,6 +46,7 @@ def plugins():
     private = lx.Registry()
     private.discover()
     hooks = {"lexiloom_embedders": lx.hookimpl(lambda: embedders), "lexiloom_formats": lx.hookimpl(lambda: formats)}
+    hooks["lexiloom_tokenizers"] = lx.hookimpl(lambda: [lx.TokenizerSpec("whole", "", lambda *_: Whole())])
     private.register(SimpleNamespace(**hooks), "private")
     return private
 
@@ -52,8 +59,16 @@ def test_abilities_and_formats(name, format, open_model, plugins, tmp_path):
     model.save(tmp_path / name)
     opened = open_model(tmp_path / name, plugins=plugins)
     assert opened.report.format == format and lx.find(opened.with_tokenizer("char"), Extra)
+    assert lx.find(pickle.loads(pickle.dumps(opened)), Extra)
     lx.over_words(opened, ["b"]).save(tmp_path / "again.listed")
     assert (tmp_path / "again.listed").read_text() == 'WORDS["b"]'
+
+
+def test_a_saved_models_tokenizer(plugins, tmp_path):
+    lx.Model(["a b"], [[1, 2]], tokenizer="whole", plugins=plugins).save(tmp_path / "m.loom")
+    assert lx.load(tmp_path / "m.loom", plugins=plugins).embed(["a b"]).tolist() == [[1, 2]]
+    with pytest.raises(lx.PluginError, match="whole"):
+        lx.load(tmp_path / "m.loom").embed(["a b"])
 
 
 def test_checkpoints(plugins, tmp_path):

@@ -71,6 +71,16 @@ class Tensors(Mapping[str, NDArray[Any]]):
         return len(self.unchecked)
 
 
+def read_metadata(path: StrPath) -> dict[str, str]:
+    """A file's metadata, unchecked, without reading its arrays."""
+    with reading(str(path)):
+        try:
+            with safetensors.safe_open(path, "numpy") as file:
+                return dict(file.metadata() or {})
+        except safetensors.SafetensorError as error:
+            raise InputError(f"{path} is damaged or cut short: {error}") from error
+
+
 def write_tensors(path: StrPath, arrays: Mapping[str, Any], metadata: dict[str, str]) -> None:
     # The library writes an array's buffer as it lies, so a strided view would be saved scrambled.
     dense = {name: np.ascontiguousarray(array) for name, array in arrays.items()}

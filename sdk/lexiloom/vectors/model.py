@@ -236,9 +236,9 @@ class Model(WordTable):
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from lexiloom.vectors.storage import from_loom, to_loom
+        from lexiloom.vectors.storage import pickled
 
-        return from_loom, (to_loom(self),)
+        return pickled(self)
 
 
 def check_k(k: int, name: str = "k") -> None:

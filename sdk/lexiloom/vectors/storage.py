@@ -1,10 +1,11 @@
 """Saving and loading models: `.loom` files here, and other formats through their plugins."""
 
 import threading
+import uuid
 from collections.abc import Callable
 from numbers import Integral
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import msgspec
 import numpy as np
@@ -18,6 +19,7 @@ from lexiloom.plugins.registry import Registry, registry
 from lexiloom.plugins.specs import FormatSpec
 from lexiloom.progress import ProgressCallback, watch
 from lexiloom.texts.opening import open_checkpoint
+from lexiloom.tokens.stage import _PICKLED_REGISTRIES
 from lexiloom.tokens.tokenizer import Tokenizer
 from lexiloom.tokens.tokenizer import tokenizer as make_tokenizer
 from lexiloom.vectors.foreign import VectorFile
@@ -58,7 +60,7 @@ def load(
         is_loom = starts_as_safetensors(file.head)
         name, model = ("loom", _read_loom(file, plugins)) if is_loom else _read_foreign(file, plugins)
     model._report = msgspec.structs.replace(model.report, format=name)
-    if origin and (is_loom or isinstance(model._vectors, LazyVectors)):
+    if origin and plugins is registry() and (is_loom or isinstance(model._vectors, LazyVectors)):
         share(model, origin)
     return model if pipeline is None else model.with_tokenizer(pipeline)
 
@@ -116,6 +118,16 @@ def from_loom(loom: Loom, limit: int | None = None, plugins: Registry | None = N
     return model
 
 
+def pickled(model: Model) -> tuple[Any, ...]:
+    """A registry cannot be pickled. A copy keeps it within this process, and elsewhere uses the installed one."""
+    key = None if model._plugins is None else _PICKLED_REGISTRIES.setdefault(model._plugins, uuid.uuid4().hex)
+    return _unpickled, (to_loom(model), key)
+
+
+def _unpickled(loom: Loom, key: str | None) -> Model:
+    return from_loom(loom, plugins=next((known for known, its in _PICKLED_REGISTRIES.items() if its == key), None))
+
+
 def _format_for(path: StrPath, plugins: Registry, embedder: str | None = None) -> str:
     """The format that the file's name stands for. Of several, the embedder's own, or else the plainest."""
     named = [name for name, spec in plugins.specs(FormatSpec).items() if content_suffix(path) in spec.suffixes]
@@ -134,7 +146,7 @@ def _writer(format: str, plugins: Registry) -> Callable[[Model, Path], object]:
 def _read_loom(file: VectorFile, plugins: Registry) -> Model:
     if file.path is None:
         raise InputError(f"{file.name} is a .loom file that is packed or piped. Unpack it to a file first.")
-    loom = Loom.read(file.path)
+    loom = Loom.read(file.path, plugins)
     if "vectors" not in loom.arrays:
         raise InputError(
             f"{file.name} holds a tokenizer but no vectors. Open it with lx.tokenizer, or `lexiloom tokenize`."
