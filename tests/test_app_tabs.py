@@ -1,6 +1,8 @@
 """The workbench's other tabs."""
 
-import shlex
+import shutil
+import subprocess
+import sys
 from types import SimpleNamespace
 from typing import Annotated
 
@@ -10,7 +12,7 @@ import lexiloom as lx
 from lexiloom_tui.app.state import Pipeline, Step
 from lexiloom_tui.app.tabs.snippets import snippets
 from tests.pilot import choose, command, fill, in_event_loop, running, screen_text, shows
-from tests.support import hub_model, run_cli, run_python, shared
+from tests.support import hub_model, run_python, shared
 
 
 @in_event_loop
@@ -94,10 +96,11 @@ async def test_compose_with_a_third_party_filter_then_copy_keep_and_use(register
 
 
 def test_the_copied_command_and_code_do_the_same(topic_file, tmp_path):
-    (tmp_path / "corpus.txt").symlink_to(topic_file)
+    shutil.copy(topic_file, tmp_path / "corpus.txt")
     stages = [Step("words"), Step("stopwords", {"words": ["cat", 'it\'s "$HOME"']})]
     copied = snippets(Pipeline(stages, Step("glove", {"dim": 4, "epochs": 1, "keep_counts": False})))
-    assert run_cli(*shlex.split(copied["command"])[1:], cwd=tmp_path).returncode == 0
+    typed = copied["command"].replace("lexiloom", f'"{sys.executable}" -m lexiloom_tui', 1)
+    subprocess.run(typed, shell=True, check=True, cwd=tmp_path)
     printed = run_python("-c", copied["python"].replace("; ", "; print(", 1) + ".fingerprint())", cwd=tmp_path).stdout
     model = lx.load(tmp_path / "model.loom")
     assert printed.strip() == model.fingerprint() and "cat" not in model and not model.arrays

@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 import lexiloom as lx
-from tests.support import ROOT, hub_model, run_cli, run_python, shared
+from tests.support import EXTRAS, ROOT, hub_model, needs, run_cli, run_python, shared
 
 PAGES = [*ROOT.glob("README*.md"), *sorted(ROOT.glob("docs/*.md"))]
 NAMED_SETS = {
@@ -35,15 +35,18 @@ def commands(page):
 @pytest.fixture
 def folder(tmp_path, sanguo, topic_lines, topic_loom):
     """The files that the examples speak of. One that is named like a download stands in for it."""
+    needs(*EXTRAS)
     hub_model("google-bert/bert-base-chinese")
     (tmp_path / "shards").mkdir()
     for name in ("corpus.txt", "more.txt", "shards/1.txt", "shards/2.txt"):
-        (tmp_path / name).write_text("\n".join([*topic_lines[:200], *["ice solid water", "steam gas water"] * 5]))
+        (tmp_path / name).write_text(
+            "\n".join([*topic_lines[:200], *["ice solid water", "steam gas water"] * 5]), encoding="utf-8"
+        )
     (tmp_path / "words.txt").write_text("国王\n苹果\n", encoding="utf-8")
     links = {"examples": ROOT / "examples", "sanguo": sanguo, "novel.txt": sanguo}
     links |= {name: shared(f"eval/{path}") for name, path in NAMED_SETS.items()}
     for name, target in (links | {"glove.6B.50d.txt": shared("formats/glove/test_glove.txt")}).items():
-        (tmp_path / name).symlink_to(target)
+        (shutil.copytree if target.is_dir() else shutil.copyfile)(target, tmp_path / name)
     for name in ("wnut17-test", "wnut17-train"):
         (tmp_path / name).write_text("cat\tB-animal\nred\tO\n\n" * 9)
     shutil.copy(topic_loom, tmp_path / "model.loom")
@@ -68,7 +71,9 @@ def test_both_readmes_show_the_same_commands_and_figures():
     english, chinese = (ROOT / name for name in ("README.md", "README.zh-CN.md"))
     assert commands(english) == commands(chinese)
     ratios = [re.findall(r"[\d.]+x", page.read_text(encoding="utf-8")) for page in (english, chinese)]
-    assert ratios[0] == ratios[1] and all(ratio in (ROOT / "docs/speed.md").read_text() for ratio in ratios[0])
+    assert ratios[0] == ratios[1] and all(
+        ratio in (ROOT / "docs/speed.md").read_text(encoding="utf-8") for ratio in ratios[0]
+    )
 
 
 def test_the_names_dictionary_does_what_the_readme_says():
