@@ -16,7 +16,7 @@ from lexiloom.training.windows import Parts, sum_by_row
 from lexiloom.vectors.model import Model
 
 _ESTIMATED_COUNTS = "estimated_counts"  # The array of a model that descends from imported vectors.
-_RAREST_COUNT, _ZIPF_POWER = 5, 1.2
+_RAREST_COUNT, _ZIPF_POWER = 50, 1.2  # Published vectors seldom keep words that are rarer.
 # These were chosen with GloVe's vectors and our own, by old scores and by how well held-out words came back.
 _LEEWAY = 2.0  # The pull is that along a row's stiffest direction, and the others move less.
 _FREEING_POWER = 4
