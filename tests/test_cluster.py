@@ -6,6 +6,7 @@ import random
 import signal
 import socket
 import threading
+from unittest.mock import MagicMock
 
 import numpy as np
 import psutil
@@ -158,3 +159,10 @@ def test_a_script_without_a_main_guard_gets_one_message(tmp_path):
     (tmp_path / "script.py").write_text(script)
     done = run_python(tmp_path / "script.py")
     assert done.stdout.count('if __name__ == "__main__":') == 1 and done.stderr == ""
+
+
+@pytest.mark.parametrize(("tokens", "count"), [(10**6, 4), (3 * 10**7, 11), (10**9, 24)])
+def test_many_workers_get_replicas_only_for_enough_text_and_merge_more_gently(tokens, count):
+    shards = MagicMock(**{"__len__.return_value": tokens, "cluster.workers.return_value": dict.fromkeys(range(24))})
+    made = replicas.Replicas(shards, None, [], [np.ones(1), np.ones(1)], 8, 1)
+    assert len(made) == count and made._pulls[1] == count / 4

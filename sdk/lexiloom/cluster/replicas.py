@@ -27,6 +27,7 @@ from lexiloom.vectors.scanning import Narrow, narrow
 
 MERGES_IN_AN_EPOCH = 128
 _SLICES_IN_A_SHARE, _SHORTEST_SLICE = 4, 5000
+_FITTED_REPLICAS = 4  # The number for which the pulls were fitted.
 
 MakeTrainer = Callable[[Floats, int], WindowTrainer]
 
@@ -111,9 +112,14 @@ class Replicas:
         size: int,
     ) -> None:
         self._shards, self._cluster = shards, shards.cluster
-        self._matrices, self._pulls, self._dim, self._size = matrices, pulls, dim, size
+        self._matrices, self._dim, self._size = matrices, dim, size
         self._make = self._cluster.ship(make)
-        self._homes = list(self._cluster.workers())
+        # Replicas that merge seldom learn less, so beyond a few there are only as many as every round has text for.
+        most = len(shards) // (MERGES_IN_AN_EPOCH * _SLICES_IN_A_SHARE * _SHORTEST_SLICE)
+        self._homes = list(self._cluster.workers())[: max(most, _FITTED_REPLICAS)]
+        # The output rows also drift together, which no one row's pull shows. Summed over many replicas, that diverges.
+        on_inputs, on_outputs = pulls
+        self._pulls = on_inputs, on_outputs * max(1, len(self) / _FITTED_REPLICAS)
         self._job = uuid.uuid4().hex
         self._update: Future = None
         self.merges = self._bytes_up = self._bytes_down = 0

@@ -34,7 +34,8 @@ def guard_standard_output() -> None:
     """Make a failure to write to a file or a pipe an `OutputError`, whichever library does the writing."""
     if sys.stdout is None:
         raise lx.OutputError("Cannot write to standard output: it is closed.")
-    if sys.stdout is sys.__stdout__ and not sys.stdout.isatty():
+    is_the_real_one = sys.stdout is sys.__stdout__
+    if is_the_real_one and not sys.stdout.isatty():
         raw = _StandardOutput(sys.stdout.fileno(), "w", closefd=False)
         sys.stdout = io.TextIOWrapper(io.BufferedWriter(raw), "utf-8", "backslashreplace", line_buffering=True)
 
