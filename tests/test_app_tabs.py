@@ -100,7 +100,7 @@ def test_the_copied_command_and_code_do_the_same(topic_file, tmp_path):
     stages = [Step("words"), Step("stopwords", {"words": ["cat", 'it\'s "$HOME"']})]
     copied = snippets(Pipeline(stages, Step("glove", {"dim": 4, "epochs": 1, "keep_counts": False})))
     typed = copied["command"].replace("lexiloom", f'"{sys.executable}" -m lexiloom_tui', 1)
-    subprocess.run(typed, shell=True, check=True, cwd=tmp_path)
+    subprocess.run(typed, shell=sys.platform != "win32", check=True, cwd=tmp_path)  # Windows splits the line itself.
     printed = run_python("-c", copied["python"].replace("; ", "; print(", 1) + ".fingerprint())", cwd=tmp_path).stdout
     model = lx.load(tmp_path / "model.loom")
     assert printed.strip() == model.fingerprint() and "cat" not in model and not model.arrays
@@ -115,6 +115,7 @@ async def test_train_save_and_open(topic_file, tmp_path, monkeypatch):
         await choose(pilot, "#trainer", "glove")
         await shows(pilot, "x_max")
         await fill(pilot, "#option-corpus", topic_file)
+        await fill(pilot, "#option-epochs", "5")
         await fill(pilot, "#option-dim", "0")
         await shows(pilot, "dim must be a whole number")
         await pilot.press("ctrl+u", "9", "enter")

@@ -208,7 +208,8 @@ def test_a_file_that_unpacks_without_end_is_refused(command, tmp_path):
     (tmp_path / "bomb.gz").write_bytes(gzip.compress(b"a 1 2\n") + gzip.compress(b" " * (1 << 24)) * 600)
     cap = "import resource; resource.setrlimit(resource.RLIMIT_DATA, (3 << 30,) * 2);" if HAS_LIMITS else ""
     done = run_python("-c", f"{cap}import lexiloom_tui.__main__", *command.split(), cwd=tmp_path)
-    assert done.stderr.startswith("Error: bomb.gz") and ("times its size" in done.stderr or "line" in done.stderr)
+    message = done.stderr.splitlines()[-1]  # A notice of compiling may come first.
+    assert message.startswith("Error: bomb.gz") and ("times its size" in message or "line" in message)
 
 
 def test_limits_on_rows_words_and_dimensions(tmp_path, monkeypatch):

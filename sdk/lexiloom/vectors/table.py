@@ -191,8 +191,8 @@ class WordTable:
                 if known[0]:
                     return vectors[0], []
             raise
-        vectors = self._vectors
-        vector = vectors.rows(row, row + 1)[0] if isinstance(vectors, LazyVectors) else vectors[row]
+        stored = self._vectors
+        vector = stored.rows(row, row + 1)[0] if isinstance(stored, LazyVectors) else stored[row]
         return vector, [row]
 
     def _find(self, word: str) -> int | None:
