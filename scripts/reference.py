@@ -26,6 +26,8 @@ def page() -> str:
     ]
     for spec in sorted(built_in, key=lambda spec: (spec.kind, spec.name)):
         lines += _plugin(spec)
+    lines += ["", "## Reading files", "", "Every call and command that reads texts takes these.", ""]
+    lines += _options("Option", lx.ReadOptions)
     lines += ["", "## Commands", "", "| Command | What it does |", "|---|---|"]
     for name, command in sorted(typer.main.get_group(build()).commands.items()):
         lines.append(_row(f"`{name}`", _first_paragraph(command.help)))
@@ -37,12 +39,15 @@ def _plugin(spec: lx.Spec) -> Iterator[str]:
     yield from ("", f"### `{spec.name}` ({spec.kind})", "", spec.summary)
     for use, options in spec.option_sets().items():
         if options.fields():
-            yield from ("", _row("Training option" if use == "training" else "Option", "Default", "Meaning", "Accepts"))
-            yield "|---|---|---|---|"
-        for field in options.fields():
-            yield _row(
-                f"`{field.name}`", "required" if field.required else f"`{field.default!r}`", field.help, field.accepts
-            )
+            yield from ("", *_options("Training option" if use == "training" else "Option", options))
+
+
+def _options(heading: str, options: type[lx.Options]) -> Iterator[str]:
+    yield from (_row(heading, "Default", "Meaning", "Accepts"), "|---|---|---|---|")
+    for field in options.fields():
+        yield _row(
+            f"`{field.name}`", "required" if field.required else f"`{field.default!r}`", field.help, field.accepts
+        )
 
 
 def _public_names() -> Iterator[str]:
@@ -58,8 +63,8 @@ def _public_names() -> Iterator[str]:
                     for member in node.body
                     if isinstance(member, ast.FunctionDef) and isinstance(node, ast.ClassDef)
                 ]
-                if name == "Model":
-                    members += ast.parse(inspect.getsource(lx.Model.__base__)).body[0].body
+                if name in ("Model", "Source"):
+                    members += ast.parse(inspect.getsource(getattr(lx, name).__base__)).body[0].body
                 for member in members:
                     if (
                         isinstance(member, ast.FunctionDef)

@@ -28,7 +28,15 @@ def _with_extra(target: str) -> Callable[..., Any]:
 
 @lx.hookimpl
 def lexiloom_embedders() -> list[lx.EmbedderSpec]:
-    trainer = lx.Trainer(_with_extra("pretraining:train"), PretrainingOptions, resumes=True, continues=(), folder=True)
+    trainer = lx.Trainer(
+        _with_extra("pretraining:train"),
+        PretrainingOptions,
+        resumes=True,
+        continues=(),
+        folder=True,
+        starts_from="embedder",
+        keeps_corpus=False,
+    )
     table = [
         ("bert", "Vectors in context, from a model that reads both ways.", BertOptions, trainer),
         ("gpt", "Vectors in context, from a model that reads from left to right.", GptOptions, None),

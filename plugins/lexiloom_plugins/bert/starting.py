@@ -41,9 +41,8 @@ def from_checkpoint(source: lx.Source, options: PretrainingOptions) -> Start:
         raise lx.InputError(f"The weights of {earlier.checkpoint.name} lack {lacking[0]}.")
     model.get_input_embeddings().weight.data.copy_(weights.token_table)
     _check_room(source, model.num_parameters())
-    source.tokenizer = weights.tokenizer
     notes = ["The checkpoint lacked a head, which was trained from scratch."] if missing else []
-    return Start(model, weights.tokenizer, source.tokenize(), notes)
+    return Start(model, weights.tokenizer, source.with_tokenizer(weights.tokenizer).tokenize(), notes)
 
 
 def from_scratch(source: lx.Source, options: PretrainingOptions, folder: Path) -> Start:
@@ -56,8 +55,8 @@ def from_scratch(source: lx.Source, options: PretrainingOptions, folder: Path) -
     if source.tokenizer is None:
         source = _with_new_vocabulary(source, options.vocab_size, text)
     assert source.tokenizer is not None
-    tokenizer = source.tokenizer = source.tokenizer.with_tokens(options.added, special=["[MASK]"])
-    corpus = source.tokenize()
+    tokenizer = source.tokenizer.with_tokens(options.added, special=["[MASK]"])
+    corpus = source.with_tokenizer(tokenizer).tokenize()
     text.unlink(missing_ok=True)
     size = max(tokenizer.vocab.values()) + 1
     _check_room(source, size * dim + 12 * layers * dim * dim)
@@ -88,10 +87,8 @@ def _with_new_vocabulary(source: lx.Source, size: int | None, text: Path) -> lx.
             characters.update(*chunk)
             file.write("\n".join([*chunk, ""]).encode(errors="replace"))
     size = size or 8000 + 2 * len(characters)
-    tokenizer = lx.train("wordpiece", text, encoding="utf-8", vocab_size=size, lowercase=True)
-    copy = lx.Source(text, tokenizer, encoding="utf-8")
-    copy.output = source.output
-    return copy
+    tokenizer = lx.train("wordpiece", text, encoding="utf-8", vocab_size=size, lowercase=True, plugins=source.plugins)
+    return source.with_corpus(text, encoding="utf-8").with_tokenizer(tokenizer)
 
 
 def _look_at_neighbours(bert: Any, heads: int) -> None:

@@ -2,13 +2,15 @@
 
 from typing import Any
 
-from lexiloom.errors import InputError
-from lexiloom.files.paths import StrPath
-from lexiloom.report import Report
+from lexiloom.base.arguments import checks_keywords
+from lexiloom.base.errors import InputError
+from lexiloom.base.report import Report
+from lexiloom.io.paths import StrPath
 from lexiloom.tokens.tokenizer import Tokenizer
 from lexiloom.vectors.model import Model
 
 
+@checks_keywords
 def to_torch(model: Model, *, freeze: bool = True, padding: bool = False) -> Any:
     """A `torch.nn.Embedding` with a copy of the vectors. A word's id is `model.index(word)`.
 
@@ -20,6 +22,7 @@ def to_torch(model: Model, *, freeze: bool = True, padding: bool = False) -> Any
     return torch.nn.Embedding.from_pretrained(weights, freeze, len(model) if padding else None)
 
 
+@checks_keywords
 def to_gensim(model: Model) -> Any:
     """gensim's `KeyedVectors`, with the counts if they are known. It holds only the vocabulary's vectors."""
     from gensim.models import KeyedVectors
@@ -31,6 +34,7 @@ def to_gensim(model: Model) -> Any:
     return keyed
 
 
+@checks_keywords
 def from_gensim(vectors: Any, *, tokenizer: StrPath | Tokenizer | None = None) -> Model:
     """A model from gensim's `KeyedVectors`, or from a model that has them as `.wv`."""
     keyed = getattr(vectors, "wv", vectors)

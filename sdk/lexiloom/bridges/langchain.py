@@ -4,9 +4,9 @@ from typing import Any
 
 from langchain_core.embeddings import Embeddings
 
-from lexiloom.files.paths import StrPath
-from lexiloom.texts.embedder import Embedder, for_role
-from lexiloom.texts.opening import embedder as open_embedder
+from lexiloom.api.loading import embedder as open_embedder
+from lexiloom.io.paths import StrPath
+from lexiloom.vectors.embedder import Embedder, for_role
 
 
 class LexiloomEmbeddings(Embeddings):  # type: ignore[misc]

@@ -7,19 +7,21 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from lexiloom.arrays import Floats
-from lexiloom.errors import OptionError
-from lexiloom.files.paths import StrPath
+from lexiloom.api.loading import embedder as open_embedder
+from lexiloom.api.train import train
+from lexiloom.base.arguments import checks_keywords
+from lexiloom.base.arrays import Floats
+from lexiloom.base.errors import OptionError
+from lexiloom.io.paths import StrPath
 from lexiloom.plugins.registry import registry
 from lexiloom.plugins.specs import EmbedderSpec
-from lexiloom.texts.embedder import Embedder
-from lexiloom.texts.opening import embedder as open_embedder
 from lexiloom.tokens.chunks import text_list
 from lexiloom.tokens.tokenizer import Tokenizer
-from lexiloom.trainers import train
+from lexiloom.vectors.embedder import Embedder
 from lexiloom.vectors.model import Model
 
 
+@checks_keywords
 class TextVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """`embedder` is a trainer's name, which `fit` trains on the texts, or anything that `lx.embedder` takes.
 

@@ -7,13 +7,13 @@ from itertools import pairwise
 import msgspec
 import numpy as np
 
-from lexiloom.arrays import Ints
+from lexiloom.base.arrays import Ints
+from lexiloom.base.errors import InputError, TrainingError
+from lexiloom.base.progress import Progress, advance
+from lexiloom.base.report import Report
 from lexiloom.corpus.corpus import BLOCK_IDS, LINE_END, Vocabulary
 from lexiloom.corpus.counts import DROPPED, WordCounts
-from lexiloom.errors import InputError, TrainingError
-from lexiloom.files.scratch import ScratchArray
-from lexiloom.progress import Progress, advance
-from lexiloom.report import Report
+from lexiloom.io.scratch import ScratchArray
 from lexiloom.tokens.batch import TokenBatch
 from lexiloom.vectors.model import Model
 

@@ -6,11 +6,11 @@ from typing import Final, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lexiloom.arrays import Ints, Longs
-from lexiloom.files.tensors import Arrays
-from lexiloom.loom import Training
+from lexiloom.base.arrays import Ints, Longs
+from lexiloom.base.report import Report
+from lexiloom.io.loom import Training
+from lexiloom.io.tensors import Arrays
 from lexiloom.plugins.options import Options
-from lexiloom.report import Report
 from lexiloom.tokens.tokenizer import Tokenizer
 from lexiloom.vectors.model import Model
 

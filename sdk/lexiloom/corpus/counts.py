@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lexiloom.arrays import Ints, Longs
-from lexiloom.files.scratch import ScratchArray
-from lexiloom.progress import Progress, advance
+from lexiloom.base.arrays import Ints, Longs
+from lexiloom.base.progress import Progress, advance
+from lexiloom.io.scratch import ScratchArray
+from lexiloom.kernels.strings import code_points
 from lexiloom.tokens.batch import TextBatch, row_offsets
 from lexiloom.tokens.interner import Interner
-from lexiloom.tokens.spans import code_points, split_joined
+from lexiloom.tokens.spans import split_joined
 
 SEGMENT_BYTES = 1 << 28
 _BYTES_A_WORD, _BYTES_A_CHARACTER = 150, 16  # At the peak, as a string and in the arrays.

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from lexiloom.files.encodings import check_encoding
+from lexiloom.io.encodings import check_encoding
 from lexiloom.plugins.options import Options, option
 
 

@@ -7,14 +7,14 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from lexiloom.base.errors import InputError, OptionError
+from lexiloom.base.report import Report
 from lexiloom.corpus.options import ReadOptions
-from lexiloom.errors import InputError, OptionError
-from lexiloom.files.archives import is_hidden
-from lexiloom.files.paths import STDIN, StrPath, is_local
-from lexiloom.files.streams import InputFile, open_inputs, reading
-from lexiloom.files.tables.opening import TextOrTable
-from lexiloom.files.tables.table import shown_headings
-from lexiloom.report import Report
+from lexiloom.io.archives import is_hidden
+from lexiloom.io.paths import STDIN, StrPath, is_local
+from lexiloom.io.streams import InputFile, open_inputs, reading
+from lexiloom.io.tables.opening import TextOrTable
+from lexiloom.io.tables.table import shown_headings
 
 Item = TypeVar("Item")
 

@@ -12,14 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from lexiloom.arrays import Floats
-from lexiloom.errors import InputError, UnknownWordError
+from lexiloom.base.arrays import Floats
+from lexiloom.base.errors import InputError, UnknownWordError
+from lexiloom.base.threads import run_watched
 from lexiloom.evaluation.score import Score, f1_score
 from lexiloom.evaluation.sets import TestSet
-from lexiloom.plugins.abilities import find
-from lexiloom.texts.abilities import TokenEmbedder
-from lexiloom.texts.embedder import Embedder
-from lexiloom.threads import run_watched
+from lexiloom.plugins.extensions import find
+from lexiloom.vectors.contextual import TokenEmbedder
+from lexiloom.vectors.embedder import Embedder
 from lexiloom.vectors.model import Model
 
 _FOLDS = 5

@@ -2,23 +2,23 @@
 
 import threading
 from dataclasses import replace
-from numbers import Integral
 from typing import Any, get_args
 
+from lexiloom.analysis.senses import over_words
+from lexiloom.base.arguments import check_k
+from lexiloom.base.errors import InputError, OptionError, check_choice
+from lexiloom.base.progress import ProgressCallback, watch
 from lexiloom.corpus.options import ReadOptions
-from lexiloom.errors import InputError, OptionError, check_choice
 from lexiloom.evaluation.probes import classification, entities
 from lexiloom.evaluation.score import Score
 from lexiloom.evaluation.segmentation import segmentation
 from lexiloom.evaluation.sets import Task, TestSet
 from lexiloom.evaluation.similarity import analogies, sentence_similarity, word_similarity
-from lexiloom.files.paths import StrPath
-from lexiloom.named_files import file_or_download
-from lexiloom.plugins.abilities import require
-from lexiloom.progress import ProgressCallback, watch
-from lexiloom.texts.context import over_words
-from lexiloom.texts.embedder import Embedder, TextEmbedder
+from lexiloom.io.downloads import file_or_download
+from lexiloom.io.paths import StrPath
+from lexiloom.plugins.extensions import require
 from lexiloom.tokens.tokenizer import Tokenizer
+from lexiloom.vectors.embedder import Embedder, TextEmbedder
 from lexiloom.vectors.model import Model
 
 
@@ -46,9 +46,7 @@ def evaluate(
     """
     if task is not None:
         check_choice("task", task, get_args(Task))
-    if not isinstance(restrict, Integral) or restrict < 1:
-        raise OptionError(f"restrict must be a whole number, at least 1, not {restrict!r}.")
-
+    check_k(restrict, "restrict")
     reading = ReadOptions.take(options, "evaluate", column=column, encoding=encoding)
 
     def read(name: StrPath) -> TestSet:

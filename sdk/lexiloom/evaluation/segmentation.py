@@ -2,7 +2,7 @@
 
 from itertools import accumulate, pairwise
 
-from lexiloom.errors import InputError
+from lexiloom.base.errors import InputError
 from lexiloom.evaluation.score import Score, f1_score
 from lexiloom.evaluation.sets import TestSet
 from lexiloom.tokens.tokenizer import Tokenizer

@@ -10,16 +10,16 @@ from itertools import dropwhile
 from statistics import median
 from typing import Literal, NamedTuple
 
+from lexiloom.base.errors import InputError
+from lexiloom.base.report import Report
 from lexiloom.corpus.options import ReadOptions
-from lexiloom.errors import InputError
-from lexiloom.files.paths import StrPath
-from lexiloom.files.streams import open_input
-from lexiloom.files.tables.delimited import delimited_table
-from lexiloom.files.tables.header import extent, find_header
-from lexiloom.files.tables.opening import TextOrTable
-from lexiloom.files.tables.table import Column, Row, Table, position_in, shown_headings
-from lexiloom.files.text import join_blocks
-from lexiloom.report import Report
+from lexiloom.io.paths import StrPath
+from lexiloom.io.streams import open_input
+from lexiloom.io.tables.delimited import delimited_table
+from lexiloom.io.tables.header import extent, find_header
+from lexiloom.io.tables.opening import TextOrTable
+from lexiloom.io.tables.table import Column, Row, Table, position_in, shown_headings
+from lexiloom.io.text import join_blocks
 
 Task = Literal["analogy", "similarity", "sts", "classification", "ner", "segmentation"]
 

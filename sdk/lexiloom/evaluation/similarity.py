@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from lexiloom.arrays import Floats
+from lexiloom.base.arrays import Floats
 from lexiloom.evaluation.score import Score
 from lexiloom.evaluation.sets import Pair, Question
-from lexiloom.texts.embedder import Embedder
+from lexiloom.vectors.embedder import Embedder
 from lexiloom.vectors.model import Model
 from lexiloom.vectors.neighbours import Neighbours, unit
 

@@ -16,6 +16,7 @@ from .simd import steps as steps
 from .simd import store as store
 from .simd import total as total
 from .simd import totals as totals
+from .strings import HASH_MULTIPLIER as HASH_MULTIPLIER
 from .trie import MAX_NODES as MAX_NODES
 from .trie import MISSING as MISSING
 from .trie import NOT_A_WORD as NOT_A_WORD

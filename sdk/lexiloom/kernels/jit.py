@@ -13,7 +13,7 @@ import numpy as np
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 
-from lexiloom.progress import Progress, advance
+from lexiloom.base.progress import Progress, advance
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -1,22 +1,33 @@
-"""Hashing and comparing up to `RUN` code points at once.
+"""Strings as code points, and hashing and comparing up to `RUN` of those at once.
 
 A loop over a word's characters ends at a place that the CPU cannot predict, which costs more than the work. A
 masked vector load takes the whole word with no branch, and touches nothing past its end.
 """
 
+import codecs
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 
+from lexiloom.base.arrays import Codes
 from lexiloom.kernels.simd import broadcast, call_llvm, element_address, typed_intrinsic
 
 RUN = 16
+HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+"""2^64 divided by the golden ratio, for Fibonacci hashing."""
 
+_UINT32 = np.dtype(np.uint32)
 _INT = ir.IntType(32)
 _VECTOR = ir.VectorType(_INT, RUN)
 _LANE_FACTORS = [pow(0x9E3779B1, lane + 1, 2**32) for lane in range(RUN)]
 _FACTOR = 0x85EBCA6B
+
+
+def code_points(text: str) -> Codes:
+    """A read-only array with one element for each character."""
+    return np.frombuffer(codecs.utf_32_le_encode(text, "surrogatepass")[0], _UINT32)
 
 
 def _load_run(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, count: Any) -> Any:

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lexiloom.arrays import Codes, Doubles, Ints
+from lexiloom.base.arrays import Codes, Doubles, Longs
 from lexiloom.kernels.jit import helper, int64, kernel
-from lexiloom.tokens.batch import TextBatch
+from lexiloom.kernels.strings import HASH_MULTIPLIER, code_points
 
 Trie = NDArray[Any]
 
@@ -28,7 +28,6 @@ NOT_A_WORD = -1.0
 _DIRECT = 1 << 16  # Slots 1 to 65536 belong to first characters.
 _EDGE_BITS = 47
 _EDGE = (1 << _EDGE_BITS) - 1
-_MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 def new_trie(nodes: int) -> Trie:
@@ -46,8 +45,8 @@ def room_in(trie: Trie) -> int:
 
 def add_words(trie: Trie, words: Sequence[str], weights: Sequence[float]) -> None:
     """Set each word's weight, in order. The caller sees to it that there is room."""
-    batch = TextBatch(words)
-    insert_words(trie, batch.codes, batch.spans, np.array(weights, np.float64))
+    ends = np.cumsum(np.fromiter(map(len, words), np.int64, len(words)))
+    insert_words(trie, code_points("".join(words)), ends, np.array(weights, np.float64))
 
 
 @helper
@@ -73,10 +72,10 @@ def weight_of(trie: Trie, codes: Codes, start: int, end: int) -> float:
 
 
 @kernel
-def insert_words(trie: Trie, codes: Codes, spans: Ints, weights: Doubles) -> None:
-    for word in range(len(spans)):
+def insert_words(trie: Trie, codes: Codes, ends: Longs, weights: Doubles) -> None:
+    for word in range(len(ends)):
         node = int64(ROOT)
-        for at in range(spans[word, 0], spans[word, 1]):
+        for at in range(ends[word - 1] if word else 0, ends[word]):
             code = int64(codes[at])
             slot = 1 + code if node == ROOT and code < _DIRECT else _slot(trie, node, code)
             trie[node]["edge"] |= _filter_bit(code)
@@ -100,7 +99,7 @@ def _slot(trie: Trie, node: int, code: int) -> int:
     """Where the edge is, or the free slot where it would go."""
     edge = _edge(node, code)
     mask = len(trie) - _DIRECT - 2
-    probe = int64((np.uint64(edge) * _MIX) >> np.uint64(38))
+    probe = int64((np.uint64(edge) * HASH_MULTIPLIER) >> np.uint64(38))
     while True:
         slot = 1 + _DIRECT + (probe & mask)
         found = trie[np.uint64(slot)]["edge"] & _EDGE

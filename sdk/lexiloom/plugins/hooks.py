@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pluggy
 
-from lexiloom.errors import PluginError
+from lexiloom.base.errors import PluginError
 from lexiloom.plugins.specs import EmbedderSpec, FilterSpec, FormatSpec, Spec, TokenizerSpec
 
 PROJECT = "lexiloom"

@@ -13,7 +13,8 @@ from typing import Any, Self
 import msgspec
 from msgspec import inspect
 
-from lexiloom.errors import OptionError, PluginError, choices_hint
+from lexiloom.base.arguments import checks_keywords
+from lexiloom.base.errors import OptionError, PluginError, choices_hint
 
 _SCALARS: dict[type, type] = {
     inspect.BoolType: bool,
@@ -25,6 +26,7 @@ _BOUNDS = {"at least": operator.ge, "above": operator.gt, "at most": operator.le
 _TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
+@checks_keywords
 def option(help: str, *, ge: float | None = None, gt: float | None = None, le: float | None = None) -> msgspec.Meta:
     """An option's help and range, as in `dim: Annotated[int, option("Vector length.", ge=1)] = 100`."""
     # msgspec's own bounds cannot be put on `int | None`, so these travel as extras and `parse` checks them.

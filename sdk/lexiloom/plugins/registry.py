@@ -2,6 +2,7 @@
 
 import keyword
 import os
+import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,10 +10,12 @@ from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import entry_points
 from typing import TypeVar
+from weakref import WeakValueDictionary
 
 import pluggy
 
-from lexiloom.errors import LexiloomError, PluginError, SpecError, choices_hint
+from lexiloom.base.arguments import checks_keywords
+from lexiloom.base.errors import LexiloomError, PluginError, SpecError, choices_hint
 from lexiloom.plugins import hooks
 from lexiloom.plugins.specs import EmbedderSpec, FilterSpec, FormatSpec, Spec, TokenizerSpec, Trainer
 
@@ -37,6 +40,7 @@ class Plugin:
     error: str | None = None
 
 
+@checks_keywords
 class Registry:
     """A set of plugins. `lx.registry()` is the one that holds those installed."""
 
@@ -45,6 +49,9 @@ class Registry:
         self._manager.add_hookspecs(hooks)
         self._loaded: list[Plugin] = []
         self.plugins: list[Plugin] = []
+        self.key = uuid.uuid4().hex
+        """A registry holds functions that pickle cannot carry, so a copy of a model finds it again by this."""
+        _BY_KEY[self.key] = self
 
     def discover(self) -> None:
         """Load the `lexiloom` entry points, each on its own, except those that `LEXILOOM_DISABLE` names."""
@@ -129,6 +136,14 @@ class Registry:
                     yield spec
 
 
+_BY_KEY: WeakValueDictionary[str | None, Registry] = WeakValueDictionary()
+
+
+def registry_with_key(key: str | None) -> Registry | None:
+    """None in any process but the one that made the registry, or a fork of it."""
+    return _BY_KEY.get(key)
+
+
 @cache
 def registry() -> Registry:
     """The registry of installed plugins."""
@@ -137,6 +152,7 @@ def registry() -> Registry:
     return installed
 
 
+@checks_keywords
 def register(*specs: Spec) -> None:
     """Add specs to this process, as from a notebook. Running it again replaces them."""
     for spec in specs:

@@ -6,27 +6,29 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from lexiloom.plugins.options import Options
 
 if TYPE_CHECKING:
-    from lexiloom.corpus.source import Source
-    from lexiloom.texts.embedder import Embedder
-    from lexiloom.tokens.abilities import BulkCutter, Cutter, Dropper, Rewriter
+    from lexiloom.api.source import Source
+    from lexiloom.tokens.protocols import BulkCutter, Cutter, Dropper, Rewriter
     from lexiloom.tokens.resources import Resources
     from lexiloom.tokens.tokenizer import Tokenizer
-    from lexiloom.vectors.foreign import VectorFile
+    from lexiloom.vectors.embedder import Embedder
     from lexiloom.vectors.model import Model
+    from lexiloom.vectors.vector_files import VectorFile
 
 
 @dataclass(frozen=True)
 class Trainer:
     """`train(source, options)` learns a model or a tokenizer from a corpus.
 
-    It `resumes` if it uses `training.Checkpoints`. If it honours `source.start_from`, `continues` names the options
-    that must then stay as the earlier model had them. With `folder`, the result saves as a checkpoint folder, and
-    the earlier model arrives as `source.start_embedder`. With `clusters`, its corpus may lie on a cluster.
+    It `resumes` if it uses `training.Checkpoints`. If it can train a model further, `continues` names the options that
+    must then stay as the earlier model had them, and `starts_from` says what that model is: word "vectors", which
+    arrive as `source.start_from`, or another "embedder", which arrives as `source.start_embedder`. With `folder`, the
+    result is saved as a folder. With `clusters`, the corpus may lie on a cluster. It `keeps_corpus` if its tokens can
+    be reused by a later run.
     """
 
     train: Callable[[Source, Any], Embedder | Tokenizer]
@@ -35,6 +37,8 @@ class Trainer:
     continues: tuple[str, ...] | None = None
     folder: bool = False
     clusters: bool = False
+    starts_from: Literal["vectors", "embedder"] = "vectors"
+    keeps_corpus: bool = True
 
 
 @dataclass(frozen=True)

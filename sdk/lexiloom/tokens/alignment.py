@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from lexiloom.arrays import Ints, Longs
+from lexiloom.base.arrays import Ints, Longs
 from lexiloom.tokens.batch import TextBatch, row_offsets
 
 _CUT_ATTEMPTS = 32

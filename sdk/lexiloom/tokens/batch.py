@@ -7,11 +7,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from lexiloom.arrays import Bools, Ints, Longs
-from lexiloom.errors import InputError, PluginError
-from lexiloom.tokens.abilities import Token
+from lexiloom.base.arrays import Bools, Ints, Longs
+from lexiloom.base.errors import InputError, PluginError
+from lexiloom.kernels.strings import code_points
 from lexiloom.tokens.interner import Interner
-from lexiloom.tokens.spans import code_points, join_spans, select_tokens, split_joined
+from lexiloom.tokens.spans import join_spans, select_tokens, split_joined
+from lexiloom.tokens.token import Token
 
 MAX_BATCH_CHARACTERS = 2**31 - 1
 _FEW_TOKENS = 1000  # Up to here, making every string costs less than finding the distinct ones.

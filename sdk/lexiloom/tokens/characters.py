@@ -9,9 +9,9 @@ from typing import Final
 import numpy as np
 import regex
 
-from lexiloom.arrays import Bytes
-from lexiloom.files.cache import cached_arrays
-from lexiloom.files.tensors import Arrays
+from lexiloom.base.arrays import Bytes
+from lexiloom.io.cache import cached_arrays
+from lexiloom.io.tensors import Arrays
 
 
 class Char:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from itertools import islice
 from typing import TypeVar
 
-from lexiloom.errors import InputError
-from lexiloom.progress import Progress, advance
-from lexiloom.threads import threaded_map
+from lexiloom.base.errors import InputError
+from lexiloom.base.progress import Progress, advance
+from lexiloom.base.threads import threaded_map
 
 Result = TypeVar("Result")
 

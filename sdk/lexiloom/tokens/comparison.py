@@ -4,8 +4,9 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from lexiloom.files.paths import StrPath
-from lexiloom.progress import Progress, advance
+from lexiloom.base.arguments import checks_keywords
+from lexiloom.base.progress import Progress, advance
+from lexiloom.io.paths import StrPath
 from lexiloom.tokens.chunks import text_chunks
 from lexiloom.tokens.tokenizer import Tokenizer, tokenizer
 
@@ -22,6 +23,7 @@ class Comparison:
     megabytes_per_second: float
 
 
+@checks_keywords
 def compare_tokenizers(specs: Iterable[StrPath | Tokenizer], texts: Iterable[str]) -> list[Comparison]:
     """Run each tokenizer over the texts, which are read only once. Speed is that of `tokenize_batch`."""
     import numpy as np

@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
-from lexiloom.errors import OptionError
+from lexiloom.base.errors import OptionError
 
 if TYPE_CHECKING:
-    from lexiloom.arrays import Ints, Longs
+    from lexiloom.base.arrays import Ints, Longs
     from lexiloom.tokens.batch import TextBatch
 
 Value = TypeVar("Value")

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from lexiloom.arrays import Codes, Ints, Longs
+from lexiloom.base.arrays import Codes, Ints, Longs
 from lexiloom.kernels.jit import helper, int64, kernel
 from lexiloom.kernels.simd import prefetch, steps
-from lexiloom.kernels.strings import RUN, hash_run, runs_differ
+from lexiloom.kernels.strings import HASH_MULTIPLIER, RUN, hash_run, runs_differ
 from lexiloom.tokens.spans import check_span, split_joined
 
-_MIX = np.uint64(0x9E3779B97F4A7C15)
 _NUMBER_BITS = 32
 _NUMBER = (1 << _NUMBER_BITS) - 1
 _FIRST_SLOTS = 1 << 17
@@ -121,9 +120,9 @@ def _add_until_full(
 @helper
 def _hash(codes: Codes, start: int, end: int) -> int:
     """31 bits."""
-    hashed = np.uint64(end - start) * _MIX
+    hashed = np.uint64(end - start) * HASH_MULTIPLIER
     for at in steps(start, end, RUN):
-        hashed = (hashed ^ (hashed >> np.uint64(29)) ^ hash_run(codes, at, min(end - at, RUN))) * _MIX
+        hashed = (hashed ^ (hashed >> np.uint64(29)) ^ hash_run(codes, at, min(end - at, RUN))) * HASH_MULTIPLIER
     return int64(hashed >> np.uint64(33))
 
 

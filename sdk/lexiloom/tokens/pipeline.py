@@ -6,20 +6,20 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from lexiloom.errors import SpecError
-from lexiloom.plugins.abilities import require
-from lexiloom.tokens.abilities import BulkCutter, BulkDropper, Cutter, Dropper, Joiner, Rewriter
+from lexiloom.base.errors import SpecError
+from lexiloom.plugins.extensions import require
 from lexiloom.tokens.alignment import trace_back
 from lexiloom.tokens.batch import TextBatch, TokenBatch
+from lexiloom.tokens.protocols import BulkCutter, BulkDropper, Cutter, Dropper, Joiner, Rewriter
 
 if TYPE_CHECKING:
-    from lexiloom.tokens.stage import Stage
+    from lexiloom.tokens.protocols import PipelineStage
 
 
 class Pipeline:
     """Text rewriters, then the first tokenizer, then steps that each turn tokens into tokens."""
 
-    def __init__(self, stages: Sequence[Stage]) -> None:
+    def __init__(self, stages: Sequence[PipelineStage]) -> None:
         first = next((index for index, stage in enumerate(stages) if stage.kind == "tokenizer"), None)
         if first is None:
             filters = " | ".join(stage.text for stage in stages)
@@ -43,19 +43,19 @@ class Pipeline:
         return tokens
 
 
-def _text_rewrite(stage: Stage, tokenizer: Stage) -> Callable[[str], str]:
+def _text_rewrite(stage: PipelineStage, tokenizer: PipelineStage) -> Callable[[str], str]:
     if not isinstance(stage.worker, Rewriter):
         raise SpecError(f"{stage.name} drops tokens, so it must follow the tokenizer: {tokenizer.name} | {stage.name}")
     return stage.worker.rewrite
 
 
-def _cutter(stage: Stage) -> Callable[[TextBatch], TokenBatch]:
+def _cutter(stage: PipelineStage) -> Callable[[TextBatch], TokenBatch]:
     if isinstance(stage.worker, BulkCutter):
         return stage.worker.tokenize_batch
     return partial(TokenBatch.from_tokens, tokenize=require(stage.worker, Cutter).tokenize)
 
 
-def _step(stage: Stage) -> Callable[[TokenBatch], TokenBatch]:
+def _step(stage: PipelineStage) -> Callable[[TokenBatch], TokenBatch]:
     worker = stage.worker
     if stage.kind == "tokenizer":
         return worker.join if isinstance(worker, Joiner) else partial(TokenBatch.recut, cut=_cutter(stage))

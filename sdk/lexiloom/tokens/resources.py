@@ -6,20 +6,19 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from lexiloom.errors import InputError
-from lexiloom.files.text import read_text
-from lexiloom.tokens.abilities import Rewriter
+from lexiloom.base.errors import InputError
+from lexiloom.io.text import read_text
+from lexiloom.tokens.protocols import PipelineStage, Rewriter
 
 if TYPE_CHECKING:
-    from lexiloom.files.wordlists import WordEntry
+    from lexiloom.io.word_lists import WordEntry
     from lexiloom.tokens.batch import TokenBatch
-    from lexiloom.tokens.stage import Stage
 
 
 class Resources:
     """Reads and remembers while a new stage is made. For a saved stage it gives back what was read then."""
 
-    def __init__(self, saved: dict[str, bytes] | None = None, earlier: Sequence[Stage] = ()) -> None:
+    def __init__(self, saved: dict[str, bytes] | None = None, earlier: Sequence[PipelineStage] = ()) -> None:
         self.contents = dict(saved or {})
         self.earlier = tuple(earlier)
         self._saved = saved is not None
@@ -38,13 +37,13 @@ class Resources:
 
     def word_list(self, path: str, encoding: str | None = None, *, dictionary: bool = False) -> list[WordEntry]:
         """A file's entries, each with `word`, `frequency`, `tag` and `line`. A `dictionary` has one to a line."""
-        from lexiloom.files.wordlists import parse_word_list
+        from lexiloom.io.word_lists import parse_word_list
 
         return parse_word_list(self.text(path, encoding), path, dictionary=dictionary)
 
     def word_items(self, items: Iterable[str], option: str, *, dictionary: bool = False) -> list[WordEntry]:
         """As `word_list`, for the lines that an option holds in place."""
-        from lexiloom.files.wordlists import parse_word_items
+        from lexiloom.io.word_lists import parse_word_items
 
         return parse_word_items(items, option, dictionary=dictionary)
 

@@ -6,10 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from lexiloom.arrays import Bools, Codes, Ints, Longs
+from lexiloom.base.arrays import Bools, Codes, Ints, Longs
 from lexiloom.kernels.jit import helper, kernel
-
-_UINT32 = np.dtype(np.uint32)
 
 
 @kernel
@@ -50,11 +48,6 @@ def select_tokens(keep: Bools, ids: Ints, spans: Ints, rows: Longs) -> tuple[Int
 def check_span(start: int, end: int, codes: Codes) -> None:
     if not 0 <= start <= end <= len(codes):
         raise IndexError("A tokenizer returned a span that lies outside its text.")
-
-
-def code_points(text: str) -> Codes:
-    """A read-only array with one element for each character."""
-    return np.frombuffer(codecs.utf_32_le_encode(text, "surrogatepass")[0], _UINT32)
 
 
 def split_joined(joined: Codes, count: int, lengths: Callable[[], Ints | Longs]) -> list[str]:

@@ -3,22 +3,17 @@
 from __future__ import annotations
 
 import pickle
-import uuid
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Self
-from weakref import WeakKeyDictionary
 
-from lexiloom.errors import PluginError, SpecError
+from lexiloom.base.errors import PluginError, SpecError
 from lexiloom.plugins.hooks import hookimpl
-from lexiloom.plugins.registry import Registry, blaming, registry
+from lexiloom.plugins.registry import Registry, blaming, registry, registry_with_key
 from lexiloom.plugins.specs import FilterSpec, TokenizerSpec
-from lexiloom.tokens.abilities import BulkCutter, Cutter, Dropper, Rewriter
+from lexiloom.tokens.protocols import BulkCutter, Cutter, Dropper, Rewriter
 from lexiloom.tokens.resources import Resources
 from lexiloom.tokens.syntax import Call
-
-# A registry holds functions that pickle cannot carry, so a copy finds it again by a key.
-_PICKLED_REGISTRIES: WeakKeyDictionary[Registry, str] = WeakKeyDictionary()
 
 
 class Stage:
@@ -46,19 +41,20 @@ class Stage:
         self._worker: object | None = None
 
     @classmethod
-    def create(cls, call: Call, plugins: Registry, resources: Resources | None = None) -> Self:
+    def create(
+        cls, call: Call, plugins: Registry, earlier: Sequence[Stage] = (), saved: dict[str, bytes] | None = None
+    ) -> Self:
+        """The stage that follows the `earlier` ones. If its files are `saved`, it reads no others."""
         spec = plugins.stage(call.name)
         options = spec.options.parse(call.options, call.name)
-        resources = resources or Resources()
+        resources = Resources(saved, earlier)
         with blaming(call.name):
             worker = spec.create(options, resources)
         if not isinstance(worker, (Rewriter, Dropper) if isinstance(spec, FilterSpec) else (Cutter, BulkCutter)):
             methods = "rewrite or keep" if isinstance(spec, FilterSpec) else "tokenize or tokenize_batch"
             raise PluginError(f"The {spec.kind} {call.name} must have a method named {methods}.")
         text, package = str(Call(call.name, options.changed())), plugins.plugin_of(spec).package
-        stage = cls(
-            spec.kind, call.name, package, text, options.to_dict(), resources.contents, plugins, resources.earlier
-        )
+        stage = cls(spec.kind, call.name, package, text, options.to_dict(), resources.contents, plugins, earlier)
         stage._worker = worker
         return stage
 
@@ -79,7 +75,7 @@ class Stage:
     def with_options(self, changes: Mapping[str, Any]) -> Stage:
         """The stage made again from its saved files."""
         call = Call(self.name, {**self.options, **changes})
-        return self.create(call, self.plugins, Resources(self.resources, self.earlier))
+        return self.create(call, self.plugins, self.earlier, self.resources)
 
     def placed(self, earlier: Sequence[Stage], plugins: Registry | None = None) -> Stage:
         """The stage after these others, whose rewrites its word lists follow, and with its plugin from `plugins`."""
@@ -88,27 +84,26 @@ class Stage:
             plugins = None
         if tuple(earlier) == self.earlier and (plugins is None or plugins is self._plugins):
             return self
-        return Stage(*self._description(), plugins or self._plugins, earlier)
+        return Stage(*self.description(), plugins or self._plugins, earlier)
 
-    def _description(self) -> tuple[str, str, str, str, dict[str, Any], dict[str, bytes]]:
+    def description(self) -> tuple[str, str, str, str, dict[str, Any], dict[str, bytes]]:
         return self.kind, self.name, self.package, self.text, self.options, self.resources
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self.package or self._plugins is None or self._plugins is registry():
-            return Stage, (*self._description(), None, self.earlier)
+            return Stage, (*self.description(), None, self.earlier)
         spec = None
         with suppress(SpecError, pickle.PicklingError, AttributeError, TypeError):
             pickle.dumps(found := self._plugins.stage(self.name))
             spec = found
-        key = _PICKLED_REGISTRIES.setdefault(self._plugins, uuid.uuid4().hex)
-        return _private_stage, (self._description(), self.earlier, key, spec)
+        return _private_stage, (self.description(), self.earlier, self._plugins.key, spec)
 
 
 def _private_stage(
     description: tuple[Any, ...], earlier: Sequence[Stage], key: str, spec: TokenizerSpec | FilterSpec | None
 ) -> Stage:
     """A copy of a stage from a private registry. The global one never stands in: it may use the name otherwise."""
-    plugins = next((known for known, its_key in _PICKLED_REGISTRIES.items() if its_key == key), None)
+    plugins = registry_with_key(key)
     if plugins is None:
         plugins = Registry()
         if spec is not None:

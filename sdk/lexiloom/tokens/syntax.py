@@ -8,7 +8,8 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import Any, NamedTuple
 
-from lexiloom.errors import SpecError
+from lexiloom.base.arguments import checks_keywords
+from lexiloom.base.errors import SpecError
 from lexiloom.tokens.literals import escape_paths, quoted
 
 MAX_SPEC_CHARACTERS = 1_000_000
@@ -92,6 +93,7 @@ def _literal(value: Any, option: str, shell: bool) -> str:
     return quoted(os.fspath(value), option, shell) if isinstance(value, str | os.PathLike) else repr(value)
 
 
+@checks_keywords
 def spec_of(name: str, options: Mapping[str, Any], *, shell: bool = False) -> str:
     """One call of a spec, with its values quoted. With `shell`, it can stand in double quotes in any shell."""
     arguments = ", ".join(f"{option}={_literal(value, option, shell)}" for option, value in options.items())

@@ -11,21 +11,22 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from lexiloom.errors import InputError, OptionError, OutputError, PluginError, SpecError
-from lexiloom.files.atomic import replacing
-from lexiloom.files.paths import StrPath
+from lexiloom.base.arguments import checks_keywords
+from lexiloom.base.errors import InputError, OptionError, OutputError, PluginError, SpecError
+from lexiloom.base.progress import ProgressCallback, watch
+from lexiloom.io.atomic import replacing
+from lexiloom.io.paths import StrPath
 from lexiloom.plugins.registry import Registry, registry
 from lexiloom.plugins.specs import FilterSpec, TokenizerSpec
-from lexiloom.progress import ProgressCallback, watch
-from lexiloom.tokens.abilities import Rewriter, Token
 from lexiloom.tokens.chunks import map_chunks, one_text, text_list
 from lexiloom.tokens.encoding import Encoded, Encoder, Encoding, Pieces, encode_around
-from lexiloom.tokens.resources import Resources
+from lexiloom.tokens.protocols import Rewriter
 from lexiloom.tokens.stage import Stage, in_order
 from lexiloom.tokens.syntax import QUOTING_ADVICE, Call, parse_spec
+from lexiloom.tokens.token import Token
 
 if TYPE_CHECKING:
-    from lexiloom.arrays import Ints, Longs
+    from lexiloom.base.arrays import Ints, Longs
     from lexiloom.tokens.batch import TokenBatch
     from lexiloom.tokens.pipeline import Pipeline
 
@@ -34,6 +35,7 @@ Result = TypeVar("Result")
 DEFAULT_SPEC = "words | lower"
 
 
+@checks_keywords
 class Tokenizer:
     """A pipeline of stages. Make one with `lx.tokenizer`. It is immutable, and safe to share between threads."""
 
@@ -159,16 +161,20 @@ class Tokenizer:
 
     def save(self, path: StrPath) -> None:
         """Save as `.loom`, with every dictionary inside. A lone subword stage otherwise saves in its own format."""
-        from lexiloom.loom import Loom
+        from lexiloom.io.loom import Loom
+        from lexiloom.tokens.storage import saved_stages
 
         suffix = Path(path).suffix.lower()
         if suffix != ".loom" and len(self.stages) == 1 and isinstance(self.extension, Encoder):
+            exported = self.extension.export()
+            if suffix == ".model" and exported.startswith(b"{"):
+                raise OutputError(f"{self.spec} is not a SentencePiece model. Save it as .json or .loom.")
             with replacing(path) as scratch:
-                scratch.write_bytes(self.extension.export())
+                scratch.write_bytes(exported)
         elif suffix in (".json", ".model"):
             raise OutputError(f"Only a lone subword stage can be a {suffix} file. Save {self.spec} as .loom.")
         else:
-            Loom(stages=self.stages).write(path)
+            Loom(saved_stages(self.stages)).write(path)
 
     @property
     def _encoder(self) -> Encoder:
@@ -204,6 +210,7 @@ class Tokenizer:
         return Tokenizer, (self.stages,)
 
 
+@checks_keywords
 def tokenizer(spec: StrPath | Tokenizer = DEFAULT_SPEC, *, plugins: Registry | None = None) -> Tokenizer:
     """The tokenizer that a spec such as `jieba | no_punct` describes, or the one saved in a file or in a model."""
     if isinstance(spec, Tokenizer):
@@ -221,20 +228,21 @@ def tokenizer(spec: StrPath | Tokenizer = DEFAULT_SPEC, *, plugins: Registry | N
         if isinstance(part, str):
             stages += _saved_stages(part, plugins)
         else:
-            stages.append(Stage.create(part, plugins, Resources(earlier=stages)))
+            stages.append(Stage.create(part, plugins, stages))
     made = Tokenizer(stages)
     made._start()
     return made
 
 
 def _saved_stages(path: str, plugins: Registry) -> Sequence[Stage]:
-    from lexiloom.loom import Loom, is_safetensors
+    from lexiloom.io.loom import Loom, is_safetensors
+    from lexiloom.tokens.storage import restored_stages
 
     first = re.split(r"[(|]", path)[0].strip()
     if first in plugins.specs(TokenizerSpec, FilterSpec) and not os.path.exists(path):
         raise SpecError(f"The spec {path[:200]!r} kept the quotes around it, so it names a file. {QUOTING_ADVICE}")
     if not os.path.isdir(os.path.expanduser(path)) and is_safetensors(path):
-        if stages := Loom.read(path, plugins).stages:
+        if stages := restored_stages(Loom.read(path), path, plugins):
             return stages
         raise InputError(f"{path} holds vectors but no tokenizer.")
     for spec in plugins.specs(TokenizerSpec).values():

@@ -1,6 +1,5 @@
 from .checkpoints import Checkpoints as Checkpoints
-from .counting import STRIPES as STRIPES
-from .counting import CountMatrix as CountMatrix
+from .count_matrix import CountMatrix as CountMatrix
 from .defaults import by_size as by_size
 from .loop import Job as Job
 from .loop import Outcome as Outcome
@@ -12,6 +11,7 @@ from .matrices import zero_matrix as zero_matrix
 from .options import PredictionOptions as PredictionOptions
 from .options import VectorOptions as VectorOptions
 from .options import Window as Window
+from .pair_counting import STRIPES as STRIPES
 from .prediction import Prediction as Prediction
 from .step import GROUP as GROUP
 from .step import STRIDE as STRIDE

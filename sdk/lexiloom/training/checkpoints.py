@@ -8,14 +8,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from lexiloom.base.capacity import check_disk
+from lexiloom.base.errors import Cancelled, InputError, LexiloomError
+from lexiloom.base.progress import Progress, advance
 from lexiloom.corpus.corpus import Corpus
-from lexiloom.corpus.source import Source
-from lexiloom.errors import Cancelled, InputError, LexiloomError
-from lexiloom.files.cache import cache_folder, read_checked
-from lexiloom.files.tensors import Arrays, Tensors, write_tensors
+from lexiloom.io.cache import cache_folder, read_checked
+from lexiloom.io.tensors import Arrays, Tensors, write_tensors
 from lexiloom.plugins.options import Options
-from lexiloom.progress import Progress, advance
-from lexiloom.room import check_disk
+from lexiloom.training.source import TrainingSource
 
 _FIRST_SECONDS, _MOST_SECONDS = 5.0, 300.0  # The gap between checkpoints doubles from the one to the other.
 _WORK_FOR_A_SAVE = 40  # And it is at least this many times what the last save took.
@@ -39,7 +39,7 @@ class _Effort(NamedTuple):
 class Checkpoints:
     """Saves and restores `arrays`, which the trainer changes in place."""
 
-    def __init__(self, source: Source, trainer: str, corpus: Corpus, options: Options, arrays: Arrays) -> None:
+    def __init__(self, source: TrainingSource, trainer: str, corpus: Corpus, options: Options, arrays: Arrays) -> None:
         settings = {name: value for name, value in options.to_dict().items() if name != "threads"}
         start = source.start_embedder.fingerprint() if source.start_embedder else None
         if start is None:
@@ -50,7 +50,7 @@ class Checkpoints:
         self._pattern = f"{trainer}-*.safetensors"
         self._arrays = arrays
         self._bytes = sum(array.nbytes for array in arrays.values())
-        self._enabled, self._resume = source.checkpoint, source.resume
+        self._enabled, self._resume = source.context.checkpoint, source.context.resume
         self._started = time.monotonic()
         self._gap = _FIRST_SECONDS
         self._next = self._started + self._gap
@@ -60,7 +60,7 @@ class Checkpoints:
         if self._enabled:
             # A new checkpoint is whole before the old one goes.
             check_disk(self._path, 2 * self._bytes, "Checkpoints", "Set LEXILOOM_CACHE, or turn `checkpoint` off.")
-        source.when_finished.append(self._path.unlink)
+        source.context.cleanups.append(self._path.unlink)
 
     def restore(self) -> Mapping[str, Any]:
         """If the user asked to resume, fill the arrays and return the position that was saved with them."""

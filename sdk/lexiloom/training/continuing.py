@@ -7,10 +7,10 @@ total pull on a row is P takes it a share 1 - exp(-P), so the row's learning rat
 
 import numpy as np
 
-from lexiloom.arrays import Doubles, Floats
+from lexiloom.base.arrays import Doubles, Floats
+from lexiloom.base.errors import InputError
 from lexiloom.corpus.corpus import Corpus
-from lexiloom.errors import InputError
-from lexiloom.files.tensors import Arrays
+from lexiloom.io.tensors import Arrays
 from lexiloom.training.targets import NOISE_POWER
 from lexiloom.training.windows import Parts, sum_by_row
 from lexiloom.vectors.model import Model

@@ -8,9 +8,9 @@ from functools import partial
 from itertools import accumulate, count, pairwise, takewhile
 from typing import Generic, NamedTuple, TypeVar
 
-from lexiloom.errors import Cancelled, ClusterError, TrainingError
-from lexiloom.progress import Progress, advance
-from lexiloom.threads import threaded_map
+from lexiloom.base.errors import Cancelled, ClusterError, TrainingError
+from lexiloom.base.progress import Progress, advance
+from lexiloom.base.threads import threaded_map
 from lexiloom.training.checkpoints import Checkpoints
 
 Piece = TypeVar("Piece")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lexiloom.arrays import Floats
+from lexiloom.base.arrays import Floats
 from lexiloom.kernels.jit import helper
 from lexiloom.kernels.simd import prefetch, steps
 

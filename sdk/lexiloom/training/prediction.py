@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from lexiloom.arrays import Codes, Doubles, Floats, Longs
-from lexiloom.cluster.shards import Shards
+from lexiloom.base.arrays import Codes, Doubles, Floats, Longs
+from lexiloom.base.threads import available_cores
 from lexiloom.corpus.corpus import Corpus
-from lexiloom.corpus.source import Source
-from lexiloom.files.tensors import Arrays
-from lexiloom.threads import available_cores
+from lexiloom.corpus.shards import Shards
+from lexiloom.io.tensors import Arrays
 from lexiloom.training.checkpoints import Checkpoints
 from lexiloom.training.continuing import Continuation
 from lexiloom.training.defaults import choose_schedule
@@ -21,6 +20,7 @@ from lexiloom.training.loop import Job, Outcome, diverged, run_epochs
 from lexiloom.training.matrices import random_matrix, row_width, without_padding
 from lexiloom.training.options import PredictionOptions
 from lexiloom.training.slices import Slice, epoch_slices
+from lexiloom.training.source import TrainingSource
 from lexiloom.training.targets import Targets, hierarchical_softmax, negative_sampling, output_use
 from lexiloom.training.windows import FULL_RATE, WHOLE_WORDS, Parts, WindowTrainer, keep_thresholds, sum_by_row
 
@@ -47,7 +47,7 @@ class Learned:
 class Prediction:
     """`inputs` has a row for each word and then `extra_rows` more. Fill in any that are known, and then `run`."""
 
-    def __init__(self, source: Source, corpus: Corpus, options: PredictionOptions, extra_rows: int = 0) -> None:
+    def __init__(self, source: TrainingSource, corpus: Corpus, options: PredictionOptions, extra_rows: int = 0) -> None:
         self._source = source
         self._corpus = corpus
         self._options = options
@@ -92,7 +92,7 @@ class Prediction:
 
         measures = {}
         if isinstance(corpus.ids, Shards):
-            from lexiloom.cluster.replicas import Replicas
+            from lexiloom.training.replicas import Replicas
 
             on_inputs, on_outputs = pulls()
             scaled = [on_inputs * scales if further else on_inputs, on_outputs]

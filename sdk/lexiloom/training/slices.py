@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lexiloom.arrays import Ints
+from lexiloom.base.arrays import Ints
 from lexiloom.corpus.corpus import LINE_END
 from lexiloom.training.defaults import Schedule
 from lexiloom.training.loop import Outcome

@@ -10,7 +10,7 @@ many as fit in the registers of a CPU that has sixteen (Ji et al., arXiv 1604.04
 
 import numpy as np
 
-from lexiloom.arrays import Floats, Ints
+from lexiloom.base.arrays import Floats, Ints
 from lexiloom.kernels.functions import exp_of_negative
 from lexiloom.kernels.jit import helper
 from lexiloom.kernels.simd import (

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lexiloom.arrays import Codes, Doubles, Floats, Ints, Longs
+from lexiloom.base.arrays import Codes, Doubles, Floats, Ints, Longs
 from lexiloom.kernels.jit import helper, int64
 from lexiloom.kernels.random import next_state, random_below, random_bits
 from lexiloom.kernels.simd import prefetch, steps

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lexiloom.arrays import Codes, Doubles, Floats, Ints, Longs
+from lexiloom.base.arrays import Codes, Doubles, Floats, Ints, Longs
 from lexiloom.corpus.corpus import LINE_END
 from lexiloom.kernels.jit import helper, int64, kernel
 from lexiloom.kernels.random import next_state, random_below, random_bits

@@ -3,26 +3,18 @@
 from __future__ import annotations
 
 import math
-import threading
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lexiloom.arrays import Floats, Ints, Longs
-from lexiloom.errors import InputError
-from lexiloom.files.paths import StrPath
-from lexiloom.progress import ProgressCallback, watch
-from lexiloom.vectors.model import Ranking, check_k
+from lexiloom.base.arguments import check_k, checks_keywords
+from lexiloom.base.arrays import Floats, Ints, Longs
+from lexiloom.base.errors import InputError
+from lexiloom.vectors.model import Ranking
 from lexiloom.vectors.neighbours import best_rows
 from lexiloom.vectors.table import WordTable
 
-if TYPE_CHECKING:
-    from lexiloom.corpus.source import CorpusInput
-    from lexiloom.tokens.tokenizer import Tokenizer
 
-_BUDGET_BYTES = 1 << 31
-
-
+@checks_keywords
 class Cooccurrence:
     """Distance-weighted counts. Row i of the matrix has `counts[offsets[i]:offsets[i + 1]]` in those `columns`."""
 
@@ -61,29 +53,3 @@ class Cooccurrence:
         row = self._vocabulary.index(word)
         cells = slice(self._offsets[row], self._offsets[row + 1])
         return self._columns[cells], self._counts[cells]
-
-
-def cooccurrence(
-    corpus: CorpusInput,
-    *,
-    window: int = 10,
-    min_count: int = 5,
-    tokenizer: StrPath | Tokenizer | None = None,
-    column: str | int | None = None,
-    encoding: str | None = None,
-    client: Any = None,
-    progress: ProgressCallback | None = None,
-    cancel: threading.Event | None = None,
-    **reading: Any,
-) -> Cooccurrence:
-    """Count a corpus as GloVe does, without training. `reading` are the other `ReadOptions`."""
-    from lexiloom.corpus.source import Source
-    from lexiloom.training.counting import CountMatrix
-    from lexiloom.training.options import VectorOptions
-
-    VectorOptions.parse({"window": window, "min_count": min_count}, "cooccurrence")
-    with watch(progress, cancel):
-        read = Source(corpus, tokenizer, column, encoding, client=client, **reading).tokenize(min_count)
-        offsets, cells = CountMatrix(read, window, _BUDGET_BYTES, None).whole()
-    vocabulary = WordTable(read.words, read.counts[:, None], tokenizer=read.tokenizer)
-    return Cooccurrence(vocabulary, offsets, cells["column"], cells["count"])

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import repeat
 from typing import Any, NoReturn, Self
 
-from lexiloom.errors import InputError
+from lexiloom.base.errors import InputError
 
 _SEPARATOR = b"\xff"  # The one byte that UTF-8 never uses, so a word may hold any character.
 _SCANS_BEFORE_INDEXING = 32

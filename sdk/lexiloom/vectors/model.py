@@ -6,29 +6,30 @@ import hashlib
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lexiloom.arrays import Floats, Ints, Longs
-from lexiloom.errors import InputError, OptionError, check_choice
-from lexiloom.files.paths import StrPath
-from lexiloom.plugins.abilities import find
-from lexiloom.plugins.registry import Registry, registry
-from lexiloom.progress import ProgressCallback, watch
-from lexiloom.report import Report
+from lexiloom.base.arguments import check_k, checks_keywords
+from lexiloom.base.arrays import Floats, Ints, Longs
+from lexiloom.base.errors import InputError, OptionError, check_choice
+from lexiloom.base.progress import ProgressCallback, watch
+from lexiloom.base.report import Report
+from lexiloom.io.paths import StrPath
+from lexiloom.io.tensors import Arrays
+from lexiloom.plugins.extensions import find
+from lexiloom.plugins.registry import Registry, registry, registry_with_key
 from lexiloom.tokens.tokenizer import Tokenizer
 from lexiloom.tokens.tokenizer import tokenizer as make_tokenizer
 from lexiloom.vectors.neighbours import best_rows, unit
 from lexiloom.vectors.query import Query, parse_query
+from lexiloom.vectors.storage import save, stored_arrays, table_arguments
 from lexiloom.vectors.table import Subwords, WordTable
 
 if TYPE_CHECKING:
     from lexiloom.tokens.batch import TokenBatch
     from lexiloom.vectors.pooling import TokenRows
-    from lexiloom.vectors.sharing import Origin
 
 Ranking = list[tuple[str, float]]
 Term = str | ArrayLike
@@ -37,11 +38,11 @@ Term = str | ArrayLike
 _COSMUL_EPSILON = 1e-6
 
 
+@checks_keywords
 class Model(WordTable):
     """One vector for each word. It is immutable, and safe to share between threads."""
 
     _fingerprint: str | None = None
-    _origin: Origin | None = None
 
     def similar(
         self,
@@ -182,8 +183,6 @@ class Model(WordTable):
 
         A file that is already there stays whole until the new one is.
         """
-        from lexiloom.vectors.storage import save
-
         save(self, path, format)
 
     def _terms(self, terms: Sequence[Term]) -> tuple[Floats, list[list[int]]]:
@@ -236,15 +235,13 @@ class Model(WordTable):
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from lexiloom.vectors.storage import pickled
+        described = {"tokenizer": self._own_tokenizer, "training": self.training, "report": self.report}
+        return _unpickled, (stored_arrays(self), described, self._plugins and self._plugins.key)
 
-        return pickled(self)
 
-
-def check_k(k: int, name: str = "k") -> None:
-    """Raise `OptionError` unless it is a whole number, at least 1."""
-    if not isinstance(k, Integral) or k < 1:
-        raise OptionError(f"{name} must be a whole number, at least 1, not {k!r}.")
+def _unpickled(arrays: Arrays, described: dict[str, Any], registry_key: str | None) -> Model:
+    """In another process, a model of a private registry uses the installed plugins."""
+    return Model(**table_arguments(arrays), **described, plugins=registry_with_key(registry_key))
 
 
 def _listed(terms: Any) -> list[Term]:

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lexiloom.arrays import Floats, Longs
-from lexiloom.errors import InputError
+from lexiloom.base.arrays import Floats, Longs
+from lexiloom.base.errors import InputError
 
 if TYPE_CHECKING:
-    from lexiloom.vectors.scanning import NarrowCopy
+    from lexiloom.vectors.int8_index import NarrowCopy
 
 _SCORES_AT_ONCE = 1 << 23
 _LARGE_MATRIX = 1 << 22  # Numbers. A smaller matrix lies in the CPU's cache, and gains nothing from a narrow copy.
@@ -79,13 +79,13 @@ class Neighbours:
 
     def _narrow_copy(self) -> "NarrowCopy":
         if self._narrow is None:
-            from lexiloom.vectors.scanning import NarrowCopy
+            from lexiloom.vectors.int8_index import NarrowCopy
 
             self._narrow = NarrowCopy(self.vectors, self.inverse_norms)
         return self._narrow
 
     def _best_of_batch(self, queries: Floats, k: int) -> tuple[Longs, Floats]:
-        from lexiloom.vectors.scanning import best_in_blocks
+        from lexiloom.vectors.int8_index import best_in_blocks
         from lexiloom.vectors.screening import CAN_SCREEN, best_by_screening
 
         pays_back = self._narrow is not None or len(queries) >= _BATCH_BEFORE_COPYING

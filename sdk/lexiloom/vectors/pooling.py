@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lexiloom.arrays import Floats, Ints, Longs
-from lexiloom.errors import EmptyTextError
+from lexiloom.base.arrays import Floats, Ints, Longs
+from lexiloom.base.errors import EmptyTextError
+from lexiloom.base.report import Report
 from lexiloom.kernels.jit import kernel
-from lexiloom.report import Report
 from lexiloom.tokens.batch import TokenBatch
 from lexiloom.tokens.tokenizer import Tokenizer
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from lexiloom.errors import InputError
+from lexiloom.base.errors import InputError
 
 MAX_QUERY_CHARACTERS = 2000
 

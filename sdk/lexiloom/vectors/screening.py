@@ -11,7 +11,9 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from lexiloom.arrays import Floats, Ints, Longs
+from lexiloom.base.arrays import Floats, Ints, Longs
+from lexiloom.base.progress import Progress, advance
+from lexiloom.base.threads import available_cores, threaded_map
 from lexiloom.kernels.jit import helper, kernel
 from lexiloom.kernels.simd import (
     FEATURES,
@@ -28,9 +30,7 @@ from lexiloom.kernels.simd import (
     total,
     typed_intrinsic,
 )
-from lexiloom.progress import Progress, advance
-from lexiloom.threads import available_cores, threaded_map
-from lexiloom.vectors.scanning import Narrow, NarrowCopy, best_in_blocks, insert_best
+from lexiloom.vectors.int8_index import Narrow, NarrowCopy, best_in_blocks, insert_best
 
 CAN_SCREEN = LANES == 16 and "+avx512vnni" in FEATURES
 

@@ -5,11 +5,12 @@ Only multiprocessing's own pickler does this. An ordinary pickle may outlive the
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from lexiloom.errors import InputError
+from lexiloom.base.errors import InputError
 
 if TYPE_CHECKING:
     from lexiloom.tokens.tokenizer import Tokenizer
@@ -20,17 +21,18 @@ class Origin(NamedTuple):
     path: Path
     limit: int | None
     encoding: str | None
+    read: Callable[..., Model]
     stamp: tuple[int, int, int]
 
     @classmethod
-    def of(cls, path: Path, limit: int | None, encoding: str | None) -> Origin:
+    def of(cls, path: Path, limit: int | None, encoding: str | None, read: Callable[..., Model]) -> Origin:
         stat = path.stat()
-        return cls(path.resolve(), limit, encoding, (stat.st_ino, stat.st_size, stat.st_mtime_ns))
+        return cls(path.resolve(), limit, encoding, read, (stat.st_ino, stat.st_size, stat.st_mtime_ns))
 
     @property
     def is_current(self) -> bool:
         with suppress(OSError):
-            return self == Origin.of(*self[:3])
+            return self == Origin.of(*self[:4])
         return False
 
 
@@ -47,9 +49,7 @@ def _by_path(model: Model) -> Any:
 
 
 def _reopen(origin: Origin, tokenizer: Tokenizer | None) -> Model:
-    from lexiloom.vectors.storage import load
-
-    model = load(origin.path, tokenizer=tokenizer, limit=origin.limit, encoding=origin.encoding)
+    model = origin.read(origin.path, tokenizer=tokenizer, limit=origin.limit, encoding=origin.encoding)
     if not origin.is_current:
         raise InputError(f"{origin.path} changed while its model was on the way to a worker process.")
     return model

@@ -7,14 +7,15 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lexiloom.arrays import Bools, Floats, Ints, Longs
-from lexiloom.errors import InputError, PluginError, UnknownWordError
-from lexiloom.files.paths import StrPath
-from lexiloom.loom import Training
-from lexiloom.plugins.abilities import find
+from lexiloom.base.arguments import checks_keywords
+from lexiloom.base.arrays import Bools, Floats, Ints, Longs
+from lexiloom.base.errors import InputError, PluginError, UnknownWordError
+from lexiloom.base.report import Report
+from lexiloom.io.loom import Training
+from lexiloom.io.paths import StrPath
+from lexiloom.plugins.extensions import find
 from lexiloom.plugins.registry import Registry, blaming, registry
 from lexiloom.plugins.specs import EmbedderSpec
-from lexiloom.report import Report
 from lexiloom.tokens.encoding import Encoder
 from lexiloom.tokens.tokenizer import Tokenizer
 from lexiloom.tokens.tokenizer import tokenizer as make_tokenizer
@@ -42,6 +43,7 @@ class LazyVectors(NamedTuple):
     rows: Callable[[int, int], Floats]
 
 
+@checks_keywords
 class WordTable:
     """Without a `tokenizer`, texts go through `words`, and each token is tried as written and then in lower case.
 
@@ -72,6 +74,7 @@ class WordTable:
         self._arrays = {name: _frozen(array, array.dtype) for name, array in (arrays or {}).items()}
         self._search: Neighbours | None = None
         self._extension: list[object] = []
+        self._origin: Any = None  # The file that a worker process can open in place of a copy.
         self._check: Callable[[str], object] = bool  # A file's large arrays are checked when they are first used.
         size, shape = len(self._lexicon), self._vectors.shape
         if len(shape) != 2 or shape[0] != size or 0 in shape:

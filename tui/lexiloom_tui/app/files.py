@@ -5,10 +5,11 @@ import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import lexiloom as lx
 from lexiloom_tui.app.dialogs import Confirm, PathDialog
+from lexiloom_tui.app.host import Host
 from lexiloom_tui.app.jobs import Job
 from lexiloom_tui.app.language import _
 from lexiloom_tui.app.session import Opened, source_of
@@ -17,14 +18,11 @@ from lexiloom_tui.app.widgets.sheet import Sheet
 from lexiloom_tui.display import visible
 from lexiloom_tui.inputs import open_subject
 
-if TYPE_CHECKING:
-    from lexiloom_tui.app.workbench import Workbench
-
 
 class Files:
     """Each coroutine may wait for a dialog, and so must run as a worker."""
 
-    def __init__(self, app: "Workbench") -> None:
+    def __init__(self, app: Host) -> None:
         self._app = app
         self._session = app.session
         self._opening: list[Job] = []
@@ -95,7 +93,7 @@ class Files:
         if opened and (path := await self._app.push_screen_wait(PathDialog(_("Choose a list of words")))):
             self._start(
                 _("Working…"),
-                lambda: lx.over_words(lx.require(opened.thing, lx.Embedder), lx.read_rows(path)),
+                lambda: lx.over_words(lx.require(opened.thing, lx.Embedder), lx.read_words(path)),
                 lambda model: self._app.call_later(
                     self._app.present, Opened(f"{opened.name} · {Path(path).name}", model)
                 ),
@@ -135,13 +133,11 @@ class Files:
         failed: Callable[[Exception], object] | None = None,
     ) -> Job:
         def then(callback: Callable[[Any], object], value: object) -> None:
-            self._app.main.status.say("")
+            self._app.say("")
             callback(value)
 
-        self._app.main.status.say(message)
-        job = Job(
-            self._app, partial(then, failed or self._app.complain), lambda event: self._app.main.status.follow(event)
-        )
+        self._app.say(message)
+        job = Job(self._app, partial(then, failed or self._app.complain), lambda event: self._app.follow(event))
         job.start(work, partial(then, done))
         return job
 

@@ -4,22 +4,22 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, ClassVar
 
-from textual.app import App, SystemCommand
+from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 import lexiloom as lx
 from lexiloom_tui.app.dialogs import Confirm
 from lexiloom_tui.app.files import Files
+from lexiloom_tui.app.host import Host
 from lexiloom_tui.app.language import _, locale_language, set_language
 from lexiloom_tui.app.screen import TABS, MainScreen
 from lexiloom_tui.app.session import Opened, Session
 from lexiloom_tui.app.state import Pipeline
-from lexiloom_tui.display import error_message
 from lexiloom_tui.inputs import DEFAULT_TRAINER
 
 
-class Workbench(App[None]):
+class Workbench(Host):
     TITLE = "lexiloom"
     CSS_PATH = "workbench.tcss"
     AUTO_FOCUS = "Input, Button"
@@ -82,11 +82,13 @@ class Workbench(App[None]):
         }
         return [SystemCommand(title, "", partial(self.run_action, action)) for title, action in commands.items()]
 
-    def complain(self, error: Exception) -> None:
-        self.notify(error_message(error), severity="error", markup=False, timeout=15)
+    def say(self, text: str) -> None:
+        self.main.status.say(text)
+
+    def follow(self, event: lx.Progress) -> None:
+        self.main.status.follow(event)
 
     async def present(self, opened: Opened, go_there: bool = True) -> None:
-        """Add a model, and go to the tab where it can be used."""
         self.session.add(opened)
         if not go_there:
             self.notify(_("Trained {name}.", name=opened.name), markup=False)

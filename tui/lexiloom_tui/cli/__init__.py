@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 import lexiloom as lx
-from lexiloom_tui.cli import abilities, catalog, context, launch, queries, scaffold, scoring, texts, tokens, training
-from lexiloom_tui.cli.output import guard_standard_output, notice
+from lexiloom_tui.cli import catalog, context, explaining, launch, queries, scaffold, scoring, texts, tokens, training
 from lexiloom_tui.cli.progress import progress_bars
+from lexiloom_tui.output import guard_standard_output, notice
 from lexiloom_tui.signals import interrupt, stopping_on_signals
 
 
@@ -28,8 +28,8 @@ def build() -> typer.Typer:
         queries.analogy,
         queries.similarity,
         queries.odd,
-        abilities.parts,
-        abilities.cooccur,
+        explaining.parts,
+        explaining.cooccur,
         context.fill,
         context.senses,
         texts.embed,

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import lexiloom as lx
+from lexiloom_tui.output import notice
 
 Command = Callable[..., None]
 Reading = dict[str, Any]
@@ -62,19 +63,29 @@ def takes_reading(command: Command) -> Command:
     return with_flags(command, lx.ReadOptions, command.__name__.strip("_"), under="reading")
 
 
-def takes_model(command: Command) -> Command:
-    """`command(model, ...)` as a command whose first argument names the model, with flags for how to open it."""
+def takes_embedder(command: Command) -> Command:
+    """`command(embedder, ...)` as a command whose first argument names it, with flags for how to open it."""
+    return _opening_first(command, needs_words=False)
 
+
+def takes_model(command: Command) -> Command:
+    """As `takes_embedder`, for a command that needs a vocabulary. `--words` gives any embedder one."""
+    return _opening_first(command, needs_words=True)
+
+
+def _opening_first(command: Command, needs_words: bool) -> Command:
     first, *own = inspect.signature(command).parameters.values()
-    needs_words = first.annotation == "lx.Model"
 
     def run(model: str, limit: int | None, tokenizer: str | None, model_encoding: str | None, **arguments: Any) -> None:
+        word_list = arguments.pop("word_list", None)
         if (output := arguments.get("output")) and not arguments.get("cluster"):
-            lx.check_writable(output, inputs=[model])
+            lx.check_writable(output, inputs=filter(None, [model, word_list, tokenizer]))
         settings: dict[str, Any] = {"limit": limit, "tokenizer": tokenizer, "encoding": model_encoding}
         opened = lx.embedder(model, **{name: value for name, value in settings.items() if value is not None})
-        if word_list := arguments.pop("word_list", None):
-            opened = lx.over_words(opened, lx.read_rows(word_list))
+        if word_list:
+            opened = lx.over_words(opened, lx.read_words(word_list))
+            for note in opened.report.notes:
+                notice(note)
         elif needs_words and not isinstance(opened, lx.Model):
             raise lx.OptionError(f"{model} has no words of its own. Give a list to choose from, with --words FILE.")
         command(opened, **arguments)

@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 import lexiloom as lx
-from lexiloom_tui.cli.arguments import AsJson, takes_model
-from lexiloom_tui.cli.output import notice, print_json, print_table, write
+from lexiloom_tui.cli.arguments import AsJson, takes_embedder, takes_model
 from lexiloom_tui.display import model_facts, visible
+from lexiloom_tui.output import notice, print_json, print_table, write
 
 
-@takes_model
+@takes_embedder
 def info(model: "lx.Model | lx.TextEmbedder", as_json: AsJson = False) -> None:
     """Show a model's format, size, tokenizer, training and oddities."""
     facts = {"format": model.report.format or "checkpoint", **model_facts(model)}

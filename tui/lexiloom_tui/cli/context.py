@@ -5,11 +5,11 @@ from typing import Annotated
 import typer
 
 import lexiloom as lx
-from lexiloom_tui.cli.arguments import AsJson, Count, takes_model
-from lexiloom_tui.cli.output import print_json, print_table, write
+from lexiloom_tui.cli.arguments import AsJson, Count, takes_embedder
+from lexiloom_tui.output import print_json, print_table, write
 
 
-@takes_model
+@takes_embedder
 def fill(
     model: "lx.Embedder",
     text: Annotated[str, typer.Argument(metavar="TEXT", help="A text with [MASK] in it.")],
@@ -28,7 +28,7 @@ def fill(
         )
 
 
-@takes_model
+@takes_embedder
 def next_sentence(
     model: "lx.Embedder",
     first: Annotated[str, typer.Argument(metavar="FIRST")],
@@ -43,7 +43,7 @@ def next_sentence(
         write(f"{chance:.3f}\n")
 
 
-@takes_model
+@takes_embedder
 def senses(
     model: "lx.Embedder",
     word: Annotated[str, typer.Argument(metavar="WORD")],

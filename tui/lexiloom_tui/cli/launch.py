@@ -14,10 +14,10 @@ from lexiloom_tui.cli.arguments import (
     takes_reading,
     with_flags,
 )
-from lexiloom_tui.cli.output import notice, print_json, print_table
 from lexiloom_tui.display import example_words
 from lexiloom_tui.inputs import DEFAULT_TRAINER, corpus_paths
-from lexiloom_tui.start import has_terminal, run_app
+from lexiloom_tui.output import notice, print_json, print_table
+from lexiloom_tui.terminal import has_terminal, run_app
 
 
 def tui(

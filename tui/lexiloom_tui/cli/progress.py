@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import lexiloom as lx
-from lexiloom_tui.cli.output import errors, notice
 from lexiloom_tui.meter import Meter
+from lexiloom_tui.output import errors, notice
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID

@@ -7,8 +7,8 @@ import typer
 
 import lexiloom as lx
 from lexiloom_tui.cli.arguments import AsJson, Count, takes_model
-from lexiloom_tui.cli.output import print_json, print_table, write
 from lexiloom_tui.display import score_bar, visible
+from lexiloom_tui.output import print_json, print_table, write
 
 Method = Annotated[Literal["add", "mul"], typer.Option(help="Combine words by 3CosAdd or by 3CosMul.")]
 

@@ -11,7 +11,7 @@ import typer
 
 import lexiloom as lx
 from lexiloom_tui.cli.arguments import AsJson
-from lexiloom_tui.cli.output import print_json, write
+from lexiloom_tui.output import print_json, write
 
 
 def new_plugin(

@@ -7,8 +7,8 @@ import typer
 
 import lexiloom as lx
 from lexiloom_tui.cli.arguments import AsJson, Limit, Pooling, Reading, embed_options, takes_reading
-from lexiloom_tui.cli.output import notice, print_json, print_table
 from lexiloom_tui.inputs import column_choice, open_subject
+from lexiloom_tui.output import notice, print_json, print_table
 
 Task = Literal["analogy", "similarity", "sts", "classification", "ner", "segmentation"]
 

@@ -13,18 +13,18 @@ from lexiloom_tui.cli.arguments import (
     Pooling,
     Reading,
     embed_options,
-    takes_model,
+    takes_embedder,
     takes_reading,
 )
-from lexiloom_tui.cli.output import notice, print_json, print_table, write
 from lexiloom_tui.display import hit_place, visible
+from lexiloom_tui.output import notice, print_json, print_table, write
 
 Source = Annotated[
     str, typer.Option("--input", "-i", metavar="FILE", help="A file, a folder, or - for standard input.")
 ]
 
 
-@takes_model
+@takes_embedder
 @takes_reading
 def embed(
     model: "lx.Embedder",
@@ -67,7 +67,7 @@ def embed(
         write(f"Saved {visible(output)}: {report.rows:,} rows, {model.dim} dimensions.\n")
 
 
-@takes_model
+@takes_embedder
 @takes_reading
 def search(
     model: "lx.Embedder",
@@ -104,7 +104,7 @@ def search(
         )
 
 
-@takes_model
+@takes_embedder
 def plot(
     model: "lx.Embedder",
     words: Annotated[list[str], typer.Argument(metavar="WORD")],

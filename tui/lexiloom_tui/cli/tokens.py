@@ -19,9 +19,9 @@ from lexiloom_tui.cli.arguments import (
     TokenizerSpec,
     takes_reading,
 )
-from lexiloom_tui.cli.output import notice, print_json, print_table, to_json, write
 from lexiloom_tui.display import token_label, visible
 from lexiloom_tui.inputs import corpus_paths
+from lexiloom_tui.output import notice, print_json, print_table, to_json, write
 
 Spec = Annotated[str, typer.Argument(metavar="SPEC", help='A pipeline such as "jieba | no_punct", or a saved one.')]
 

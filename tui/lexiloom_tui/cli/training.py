@@ -17,9 +17,9 @@ from lexiloom_tui.cli.arguments import (
     takes_reading,
     with_flags,
 )
-from lexiloom_tui.cli.output import notice, print_json, write
 from lexiloom_tui.display import model_facts, visible
 from lexiloom_tui.inputs import corpus_paths
+from lexiloom_tui.output import notice, print_json, write
 
 
 def commands() -> typer.Typer:
@@ -31,7 +31,7 @@ def commands() -> typer.Typer:
             "checkpoint": trainer.resumes,
             "start_from": trainer.continues is not None,
             "cluster": trainer.clusters,
-            "keep_corpus": not trainer.folder and spec.kind != "tokenizer",
+            "keep_corpus": trainer.keeps_corpus and spec.kind != "tokenizer",
         }
         unused = [flag for flag, offered in is_offered.items() if not offered]
         group.command(name, help=spec.summary)(

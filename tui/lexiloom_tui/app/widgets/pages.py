@@ -1,7 +1,7 @@
 """Pages under a row of tabs. Each is built when it is first shown, which keeps start-up quick."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, cast
+from typing import Any, ClassVar, cast
 
 from textual import on
 from textual.app import ComposeResult
@@ -10,10 +10,8 @@ from textual.containers import Vertical
 from textual.content import Content
 from textual.widgets import Button, Tab, Tabs
 
+from lexiloom_tui.app.host import Host
 from lexiloom_tui.app.session import Session
-
-if TYPE_CHECKING:
-    from lexiloom_tui.app.workbench import Workbench
 
 
 class Page(Vertical):
@@ -25,8 +23,8 @@ class Page(Vertical):
     FIRST_FOCUS = "Input"
 
     @property
-    def workbench(self) -> "Workbench":
-        return cast("Workbench", self.app)
+    def workbench(self) -> Host:
+        return cast(Host, self.app)
 
     @property
     def session(self) -> Session:

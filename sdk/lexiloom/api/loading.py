@@ -1,0 +1,114 @@
+"""`lx.load` and `lx.embedder`."""
+
+from __future__ import annotations
+
+import os
+import threading
+from typing import TYPE_CHECKING, Any, cast
+
+from lexiloom.base.arguments import checks_keywords
+from lexiloom.base.errors import InputError, OptionError, PluginError, SpecError
+from lexiloom.base.progress import ProgressCallback, watch
+from lexiloom.io.paths import StrPath, is_hub_id
+from lexiloom.plugins.options import Options
+from lexiloom.plugins.registry import Registry, blaming, registry
+from lexiloom.plugins.specs import EmbedderSpec
+from lexiloom.tokens.syntax import Call, parse_spec
+from lexiloom.vectors.embedder import Embedder, TextEmbedder
+
+if TYPE_CHECKING:
+    from lexiloom.tokens.tokenizer import Tokenizer
+    from lexiloom.vectors.model import Model
+
+
+def embedder(
+    spec: StrPath | Embedder,
+    *,
+    plugins: Registry | None = None,
+    progress: ProgressCallback | None = None,
+    cancel: threading.Event | None = None,
+    **options: Any,
+) -> Any:
+    """The embedder that a spec such as `bert(pooling="cls")` describes, or whatever `lx.load` opens.
+
+    `options` add to a spec's or a checkpoint's, or go to `lx.load` for a file. Narrow the result for a type checker
+    with `lx.require(result, lx.Embedder)`, or with another ability.
+    """
+    if isinstance(spec, Embedder) and not options:
+        return spec
+    if not isinstance(spec, str | os.PathLike):
+        raise OptionError(f"An embedder is a spec such as 'bert', a model's path or a hub id; not {spec!r:.60}.")
+    plugins = plugins or registry()
+    with watch(progress, cancel):
+        if call := _call(spec, plugins) or _checkpoint_call(spec, plugins):
+            return _create(Call(call.name, {**call.options, **options}), plugins)
+        if unknown := options.keys() - {"tokenizer", "limit", "encoding"}:
+            raise OptionError(f"{min(unknown)} is not an option of a vector file, which {spec} is taken to be.")
+        return load(spec, plugins=plugins, **options)
+
+
+@checks_keywords
+def load(
+    path: StrPath,
+    *,
+    tokenizer: StrPath | Tokenizer | None = None,
+    limit: int | None = None,
+    encoding: str | None = None,
+    plugins: Registry | None = None,
+    progress: ProgressCallback | None = None,
+    cancel: threading.Event | None = None,
+) -> Model:
+    """Open a model, whose format is detected from its content. It may be compressed, or inside an archive.
+
+    `limit` reads only so many words, from the first. `tokenizer` replaces the model's own. A checkpoint's folder or
+    hub id gives its embedder, which has no words; typed code should open those with `lx.embedder`.
+    """
+    plugins = plugins or registry()
+    with watch(progress, cancel):
+        if call := _checkpoint_call(path, plugins):
+            file_options = {"tokenizer": tokenizer, "limit": limit, "encoding": encoding}
+            if given := [name for name, value in file_options.items() if value is not None]:
+                raise OptionError(f"{given[0]} applies to a vector file, and {path} is a checkpoint.")
+            return cast("Model", _create(call, plugins))
+        from lexiloom.vectors.reading import read_model
+
+        return read_model(path, tokenizer, limit, encoding, plugins)
+
+
+def _call(spec: StrPath, plugins: Registry) -> Call | None:
+    """A file that happens to be named like an embedder is taken as the file."""
+    name = spec.partition("(")[0].strip() if isinstance(spec, str) else ""
+    is_call = name in plugins.specs(EmbedderSpec) or (name.isidentifier() and os.fspath(spec).rstrip().endswith(")"))
+    if not is_call or os.path.isfile(spec) or os.path.isfile(os.path.join(spec, "config.json")):
+        return None
+    first, *others = parse_spec(os.fspath(spec))
+    if others or isinstance(first, str):
+        raise SpecError(f'An embedder\'s spec is a single call, such as bert(pooling="cls"); not {spec!r:.200}.')
+    return first
+
+
+def _checkpoint_call(path: StrPath, plugins: Registry) -> Call | None:
+    if not isinstance(path, str | os.PathLike):
+        return None
+    name = os.fspath(path)
+    # A name without a slash is far likelier a mistyped file, and a stranger may own it on the hub.
+    if not os.path.isdir(os.path.expanduser(name)) and not (isinstance(path, str) and "/" in name and is_hub_id(name)):
+        return None
+    for spec in plugins.specs(EmbedderSpec).values():
+        if spec.opens and (options := spec.opens(name)) is not None:
+            return Call(spec.name, options)
+    raise InputError(f"{name} is not a checkpoint that any embedder opens. A checkpoint's folder has a config.json.")
+
+
+def _create(call: Call, plugins: Registry) -> Embedder:
+    spec = plugins.embedder(call.name)
+    if spec.create is None:
+        raise SpecError(f"{call.name} has no ready model. Train one, and give the path of its file.")
+    options = (spec.options or Options).parse(call.options, call.name)
+    with blaming(call.name):
+        made = spec.create(options)
+    if not isinstance(made, Embedder):
+        raise PluginError(f"The embedder {call.name} must have dim, embed and fingerprint; see lx.TextEmbedder.")
+    if isinstance(made, TextEmbedder):
+        made.spec, made.version = str(Call(call.name, options.changed())), plugins.plugin_of(spec).version
+    return made

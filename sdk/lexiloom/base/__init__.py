@@ -1,0 +1,1 @@
+"""What every layer uses: errors, progress, reports, threads and the machine's capacity."""

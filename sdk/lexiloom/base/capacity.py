@@ -1,0 +1,33 @@
+"""Refusing, before the work starts, what the machine has no room for."""
+
+import shutil
+from pathlib import Path
+
+from lexiloom.base.errors import OptionError
+
+
+def check_memory(needed: float, what: str, advice: str) -> None:
+    """Against the machine's memory, or the limit of the container or batch job that we run in."""
+    import proclimits
+    import psutil
+
+    budget = proclimits.get_memory_budget()
+    memory = psutil.virtual_memory().total if budget is None else min(psutil.virtual_memory().total, budget.limit)
+    if needed > memory:
+        raise OptionError(
+            f"{what} would need about {_size(needed)} of memory, and this machine has {_size(memory)}. {advice}"
+        )
+
+
+def check_disk(path: Path, needed: float, what: str, advice: str) -> None:
+    """For a file or folder that need not exist yet."""
+    place = next(place for place in [path.absolute(), *path.absolute().parents] if place.exists())
+    free = shutil.disk_usage(place).free
+    if needed > free:
+        raise OptionError(
+            f"{what} would need about {_size(needed)} of disk in {place}, which has {_size(free)} free. {advice}"
+        )
+
+
+def _size(count: float) -> str:
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.1f} MB"

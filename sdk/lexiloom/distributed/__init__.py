@@ -1,0 +1,1 @@
+"""Dask, as an executor that is passed down. No layer below knows of it."""

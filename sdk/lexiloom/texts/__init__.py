@@ -1,1 +1,0 @@
-"""What any embedder can do with texts: embed a file, search it, and draw a map."""

@@ -1,0 +1,64 @@
+"""What a pipeline stage can be. A stage implements one of these protocols; it need not inherit from it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
+
+from lexiloom.tokens.token import Token
+
+if TYPE_CHECKING:
+    from lexiloom.tokens.batch import TextBatch, TokenBatch
+
+
+@runtime_checkable
+class Cutter(Protocol):
+    """A tokenizer."""
+
+    def tokenize(self, text: str) -> Iterable[Token]: ...
+
+
+@runtime_checkable
+class BulkCutter(Protocol):
+    """A tokenizer that works on arrays, with no Python object for each token."""
+
+    def tokenize_batch(self, texts: TextBatch) -> TokenBatch: ...
+
+
+@runtime_checkable
+class Joiner(Protocol):
+    """A tokenizer that, after another one, combines that one's tokens instead of cutting each of them again."""
+
+    def join(self, tokens: TokenBatch) -> TokenBatch: ...
+
+
+@runtime_checkable
+class Rewriter(Protocol):
+    """A filter that changes each token or, before the tokenizer, the text. It is called once per distinct token."""
+
+    def rewrite(self, text: str) -> str: ...
+
+
+@runtime_checkable
+class Dropper(Protocol):
+    """A filter that drops tokens. It is called once per distinct token."""
+
+    def keep(self, token: str) -> bool: ...
+
+
+@runtime_checkable
+class BulkDropper(Protocol):
+    """A `Dropper` whose choice also depends on a token's neighbours. A pipeline calls this in place of `keep`."""
+
+    def keep_batch(self, tokens: TokenBatch) -> TokenBatch: ...
+
+
+class PipelineStage(Protocol):
+    """A stage as the pipeline that runs it, and the stages after it, see it."""
+
+    kind: str
+    name: str
+    text: str
+
+    @property
+    def worker(self) -> object: ...

@@ -1,0 +1,132 @@
+"""What a trainer is given: a corpus to read, the tokenizer to use on it, and the context of the run."""
+
+import copy
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from lexiloom.base.arguments import check_k, checks_keywords
+from lexiloom.base.capacity import check_disk, check_memory
+from lexiloom.base.errors import OptionError
+from lexiloom.base.executor import Executor
+from lexiloom.base.report import Report
+from lexiloom.corpus.building import Recording, choose_vocabulary
+from lexiloom.corpus.corpus import Corpus
+from lexiloom.corpus.corpus_cache import KeptCorpus
+from lexiloom.corpus.options import ReadOptions
+from lexiloom.corpus.reader import CorpusInput, CorpusReader
+from lexiloom.corpus.shards import tokenize_shards
+from lexiloom.io.paths import StrPath
+from lexiloom.plugins.registry import Registry
+from lexiloom.tokens.batch import TokenBatch
+from lexiloom.tokens.stage import Stage
+from lexiloom.tokens.syntax import Call
+from lexiloom.tokens.tokenizer import Tokenizer
+from lexiloom.tokens.tokenizer import tokenizer as make_tokenizer
+from lexiloom.training.context import RunContext
+from lexiloom.vectors.embedder import Embedder
+from lexiloom.vectors.model import Model
+
+
+@checks_keywords
+class TrainingSource:
+    """A corpus to be read once, as `tokenize` or as `texts`. `tokenizer` is the one that the user named, if any."""
+
+    def __init__(
+        self,
+        reader: CorpusReader,
+        tokenizer: Tokenizer | None,
+        plugins: Registry,
+        keep_corpus: bool = False,
+        executor: Executor | None = None,
+    ) -> None:
+        if keep_corpus and executor is not None:
+            raise OptionError("keep_corpus is for one machine; on a cluster, the tokens stay with the workers.")
+        self.tokenizer = tokenizer
+        self.plugins = plugins
+        self.context = RunContext()
+        self._reader = reader
+        self._keep_corpus = keep_corpus
+        self._executor = executor
+
+    @property
+    def files(self) -> list[Path]:
+        """Known only if the corpus is a path, or a list of them."""
+        return self._reader.files
+
+    @property
+    def start_embedder(self) -> Embedder | None:
+        """Whatever is to be trained further."""
+        return self.context.start
+
+    @property
+    def start_from(self) -> Model | None:
+        """The word vectors that are to be trained further."""
+        return self.context.start if isinstance(self.context.start, Model) else None
+
+    @property
+    def output(self) -> StrPath | None:
+        return self.context.output
+
+    def with_context(self, context: RunContext) -> Self:
+        return self._changed(context=context)
+
+    def with_tokenizer(self, tokenizer: Tokenizer) -> Self:
+        """The same corpus, for a trainer that brings a tokenizer of its own."""
+        return self._changed(tokenizer=tokenizer)
+
+    def with_corpus(self, corpus: CorpusInput, **reading: Any) -> Self:
+        """The same run on other text, such as a copy that can be read again."""
+        return self._changed(_reader=CorpusReader(corpus, ReadOptions.parse(reading, "with_corpus")))
+
+    def tokenize(self, min_count: int = 1, threads: int | None = None) -> Corpus:
+        """Tokenize on all cores into ids on disk, leaving out words seen fewer than `min_count` times."""
+        check_k(min_count, "min_count")
+        if self._executor is not None:
+            corpus = tokenize_shards(self._executor, self._reader, self._pipeline(), min_count, self.start_from)
+        elif self._keep_corpus:
+            settings = self._reader.options.to_dict(), min_count, self.start_from and self.start_from.fingerprint()
+            kept = KeptCorpus(self.files, self._pipeline(), settings)
+            corpus = kept.read() or kept.write(self._tokenize_here(min_count, threads))
+        else:
+            corpus = self._tokenize_here(min_count, threads)
+        if self.context.check_words is not None:
+            self.context.check_words(corpus.words)
+        return corpus
+
+    def batches(self, threads: int | None = None) -> Iterator[TokenBatch]:
+        """The tokens as they are cut. The last row of each batch is a line that the next one continues."""
+        return self._reader.batches(self._pipeline(), threads)
+
+    def texts(self) -> Iterator[str]:
+        """The lines, for trainers that cut text their own way. A very long line comes in parts."""
+        return self._reader.texts()
+
+    def check_room(self, memory: float, saved: float = 0, advice: str = "Lower dim, or raise min_count.") -> None:
+        """Refuse a run that needs more bytes of `memory`, or whose `saved` result needs more disk, than there is."""
+        check_memory(memory, "Training", advice)
+        if self.output is not None:
+            check_disk(Path(self.output).expanduser().parent, saved, "The model", advice)
+
+    def followed_by(self, name: str, options: Mapping[str, Any], files: dict[str, bytes]) -> Tokenizer:
+        """The user's tokenizer, if any, and then a newly trained stage, which finds `files` among its resources."""
+        earlier = self.tokenizer.stages if self.tokenizer else ()
+        return Tokenizer([*earlier, Stage.create(Call(name, options), self.plugins, earlier, files)])
+
+    def report(self) -> Report:
+        return self._reader.report()
+
+    def _pipeline(self) -> Tokenizer:
+        return self.tokenizer or make_tokenizer(plugins=self.plugins)
+
+    def _tokenize_here(self, min_count: int, threads: int | None) -> Corpus:
+        tokenizer = self._pipeline()
+        recording = Recording(self._reader.batches(tokenizer, threads))
+        vocabulary = choose_vocabulary(recording.counts, min_count, self.start_from, self.report())
+        came_cut = self.tokenizer is None and self._reader.starts_with_tokens
+        return Corpus(vocabulary, recording.ids, recording.finish(vocabulary.words), None if came_cut else tokenizer)
+
+    def _changed(self, **attributes: object) -> Self:
+        twin = copy.copy(self)
+        vars(twin).update(attributes)
+        return twin

@@ -1,0 +1,82 @@
+"""Reading a model from a file: a `.loom` file here, and other formats through their plugins."""
+
+from typing import Any
+
+import msgspec
+
+from lexiloom.base.arguments import check_k
+from lexiloom.base.errors import InputError
+from lexiloom.io.loom import Loom, starts_as_safetensors
+from lexiloom.io.paths import StrPath
+from lexiloom.io.streams import open_input
+from lexiloom.plugins.registry import Registry, registry
+from lexiloom.plugins.specs import FormatSpec
+from lexiloom.tokens.storage import restored_stages
+from lexiloom.tokens.tokenizer import Tokenizer
+from lexiloom.tokens.tokenizer import tokenizer as make_tokenizer
+from lexiloom.vectors.model import Model
+from lexiloom.vectors.sharing import Origin, share
+from lexiloom.vectors.storage import table_arguments
+from lexiloom.vectors.table import LazyVectors
+from lexiloom.vectors.vector_files import VectorFile
+
+_PICKLE_STARTS = tuple(bytes([0x80, protocol]) for protocol in range(2, 6))
+
+
+def read_model(
+    path: StrPath,
+    tokenizer: StrPath | Tokenizer | None = None,
+    limit: int | None = None,
+    encoding: str | None = None,
+    plugins: Registry | None = None,
+) -> Model:
+    plugins = plugins or registry()
+    if limit is not None:
+        check_k(limit, "limit")
+    with open_input(path) as opened:
+        pipeline = None if tokenizer is None else make_tokenizer(tokenizer, plugins=plugins)
+        file = VectorFile(opened, limit, encoding, plugins)
+        origin = file.path and Origin.of(file.path, limit, encoding, read_model)
+        is_loom = starts_as_safetensors(file.head)
+        name, model = ("loom", _read_loom(file, plugins)) if is_loom else _read_foreign(file, plugins)
+    model._report = msgspec.structs.replace(model.report, format=name)
+    if origin and plugins is registry() and (is_loom or isinstance(model._vectors, LazyVectors)):
+        share(model, origin)
+    return model if pipeline is None else model.with_tokenizer(pipeline)
+
+
+def _read_loom(file: VectorFile, plugins: Registry) -> Model:
+    if file.path is None:
+        raise InputError(f"{file.name} is a .loom file that is packed or piped. Unpack it to a file first.")
+    loom = Loom.read(file.path)
+    if "vectors" not in loom.arrays:
+        raise InputError(
+            f"{file.name} holds a tokenizer but no vectors. Open it with lx.tokenizer, or `lexiloom tokenize`."
+        )
+    stages = restored_stages(loom, file.name, plugins)
+    described: dict[str, Any] = {"training": loom.training, "report": loom.report, "plugins": plugins}
+    try:
+        model = Model(
+            **table_arguments(loom.arrays, file.limit), tokenizer=Tokenizer(stages) if stages else None, **described
+        )
+    except (InputError, KeyError, IndexError) as error:
+        raise InputError(f"{file.name} is damaged: {error}") from error
+    model._check = loom.check or model._check
+    return model
+
+
+def _read_foreign(file: VectorFile, plugins: Registry) -> tuple[str, Model]:
+    if file.head.startswith(_PICKLE_STARTS):
+        raise InputError(
+            f"{file.name} is a Python pickle, as gensim's own files are. Opening one can run any code, so lexiloom"
+            " never does. If you trust it, load it in gensim and export it: vectors.save_word2vec_format('out.vec')."
+        )
+    formats = plugins.specs(FormatSpec)
+    for name, spec in formats.items():
+        if spec.recognise and spec.read and spec.recognise(file.head):
+            model = spec.read(file)
+            file.check_end()
+            return name, model._with_plugins(plugins)
+    readable = ", ".join(["loom", *(name for name, spec in formats.items() if spec.read)])
+    problem = f"is not a model in a format that lexiloom reads: {readable}" if file.head.strip() else "is empty"
+    raise InputError(f"{file.name} {problem}.")

@@ -1,0 +1,218 @@
+"""The rules that all other tools' vector files share: the limit, repeated words and encodings."""
+
+import itertools
+import re
+import tempfile
+from codecs import BOM_UTF8, getincrementaldecoder
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lexiloom.base.arrays import Bytes, Floats
+from lexiloom.base.capacity import check_disk, check_memory
+from lexiloom.base.errors import InputError, OutputError
+from lexiloom.base.progress import Progress, advance
+from lexiloom.base.report import Report
+from lexiloom.io.encodings import check_encoding, detect_encoding
+from lexiloom.io.mapping import read_or_map
+from lexiloom.io.scratch import ScratchArray
+from lexiloom.io.streams import InputFile
+from lexiloom.plugins.registry import Registry
+from lexiloom.vectors.lexicon import Lexicon
+from lexiloom.vectors.model import Model
+
+MAX_DIM = 1 << 16
+
+_BLOCK_BYTES = 1 << 20
+_LONGEST_LINE_BYTES = 1 << 24
+_ROWS_TO_MOVE = 4096
+_BLOCKS_PAST_LIMIT = 4
+_VALID_BY_CHANCE = 0.25  # At most this share of a GBK or Big5 file's words happen to be valid UTF-8.
+
+
+class VectorFile:
+    """An open vector file. A reader takes `blocks` or `lines`, calls `add` as it goes, and ends with `model`.
+
+    `head` is the file's first megabyte. `path` is set if the file lies on disk unpacked.
+    """
+
+    def __init__(self, file: InputFile, limit: int | None, encoding: str | None, plugins: Registry) -> None:
+        self.name = file.name
+        self.path = file.plain_path
+        self.head = file.stream.read(_BLOCK_BYTES)
+        self.limit = limit
+        self.notes: list[str] = []
+        self.encoding = encoding and check_encoding(encoding)
+        self._file = file
+        self._plugins = plugins
+        self._numbers_checked = 1 << 26
+        self._words: list[bytes] = []
+        self._vectors: Floats = np.zeros((0, 0), np.float32)
+
+    def __len__(self) -> int:
+        """The rows added so far."""
+        return len(self._words)
+
+    @property
+    def wanted(self) -> int:
+        """How many more rows to read."""
+        return (self.limit or 2**62) - len(self)
+
+    def blocks(self) -> Iterator[bytes]:
+        """The file's bytes from its start, unpacked."""
+        unpacked = 0
+        for block in self._blocks():
+            self._file.check_growth(unpacked := unpacked + len(block))
+            yield block
+
+    def lines(self) -> Iterator[tuple[int, bytes]]:
+        """Each line that is not blank, with its number, for as long as rows are `wanted`."""
+        number, rest = 0, b""
+        for block in itertools.chain(self.blocks(), [b"\n"]):
+            *lines, rest = (rest + block).split(b"\n")
+            if len(rest) > _LONGEST_LINE_BYTES:
+                raise InputError(f"{self.name}, line {number + 1:,}: a line may have {_LONGEST_LINE_BYTES:,} bytes.")
+            for line in lines:
+                number += 1
+                if number == 1:
+                    line = line.removeprefix(BOM_UTF8)
+                if self.wanted and line.strip():
+                    yield number, line.rstrip(b"\r")
+            if not self.wanted:
+                return
+
+    def _blocks(self) -> Iterator[bytes]:
+        block, size = self.head, self._file.size
+        while block:
+            yield block
+            advance(Progress("Loading", min(self._file.position(), (size or 1) - 1), size, "bytes"))
+            block = self._file.stream.read(_BLOCK_BYTES)
+
+    def mapped(self) -> Bytes:
+        """All the bytes, mapped if they are many. A change stays private. A compressed file is unpacked first."""
+        if self.path:
+            return read_or_map(self.path, writable=True)
+        unpacked = ScratchArray(np.uint8)
+        for block in self._blocks():  # Rows of zeros pack very well, so only the disk sets a limit.
+            check_disk(Path(tempfile.gettempdir()), len(block), f"Unpacking {self.name}", "Set TMPDIR.")
+            unpacked.write(len(unpacked), np.frombuffer(block, np.uint8))
+        return np.asarray(unpacked.mapped())
+
+    def reserve(self, rows: int, dim: int) -> None:
+        """Allocate at once, which is quicker than growing. Only for rows that the file is large enough to hold."""
+        self._vectors = np.empty((rows, dim), np.float32)
+
+    def add(self, words: Sequence[bytes], vectors: Floats) -> None:
+        """The matrix grows with what is really there, so no header can make us allocate more."""
+        start = len(self)
+        if start and words and vectors.shape[1:] != self._vectors.shape[1:]:
+            raise InputError(f"{self.name}: word {start + 1:,} does not have {self._vectors.shape[1]} numbers.")
+        if vectors.ndim != 2:
+            raise InputError(f"{self.name}: word {start + 1:,} has no list of numbers.")
+        self._words += words
+        if len(self) > len(self._vectors):
+            if len(self) * vectors.shape[1] > self._numbers_checked:
+                self._numbers_checked = len(self) * vectors.shape[1] + (1 << 26)
+                check_memory(4 * self._numbers_checked, self.name, "Read only its first words, with `limit`.")
+            self._vectors.resize((len(self), vectors.shape[1]), refcheck=False)
+        self._vectors[start : len(self)] = vectors if words else 0
+
+    def check_end(self) -> None:
+        """Read on to a compressed file's checksum, which is at its end. After a `limit`, only if the end is near."""
+        if self.path is None and self._file.size:
+            for read in itertools.count(1):
+                if not self._file.stream.read(_BLOCK_BYTES) or (self.limit and read == _BLOCKS_PAST_LIMIT):
+                    return
+                self._file.check_growth(read * _BLOCK_BYTES)
+
+    def check_dim(self, dim: int) -> None:
+        if not 1 <= dim <= MAX_DIM:
+            raise InputError(f"{self.name} has vectors of {dim:,} numbers; lexiloom reads from 1 to {MAX_DIM:,}.")
+
+    def check_count(self, promised: int) -> None:
+        """Compare the header with what was read, unless the limit ended the reading early."""
+        if len(self) > promised or (len(self) < promised and self.wanted):
+            problem = "It is cut short." if len(self) < promised else "Correct the header, or remove it."
+            raise InputError(
+                f"{self.name}, line 1: the header says {promised:,} words, but {len(self):,} follow. {problem}"
+            )
+
+    def model(self) -> Model:
+        """The rows that were added. Of a repeated word, the first is kept."""
+        if not self._words:
+            raise InputError(f"{self.name} holds no vectors.")
+        words = self.decode(self._words)
+        self._words = []
+        vectors, rows = self._vectors[: len(words)], len(words)
+        if len(set(words)) < rows:
+            first = dict(zip(reversed(words), range(rows - 1, -1, -1), strict=True))
+            kept = np.sort(np.fromiter(first.values(), np.int64))
+            for start in range(0, len(kept), _ROWS_TO_MOVE):  # In place, to spare a second copy of the matrix.
+                some = kept[start : start + _ROWS_TO_MOVE]
+                vectors[start : start + len(some)] = vectors[some]
+            words, vectors = [words[row] for row in kept.tolist()], vectors[: len(kept)]
+        vectors.flags.writeable = False
+        return self.finish(words, vectors, repeated_words=rows - len(words))
+
+    def finish(self, words: Sequence[str], vectors: Any, repeated_words: int = 0, **parts: Any) -> Model:
+        """For a reader that builds its own arrays, of distinct words. `parts` are further arguments of `Model`."""
+        if self.limit == len(words) + repeated_words:
+            self.notes.append(f"Read only the first {self.limit:,} words.")
+        advance(Progress("Loading", 1, 1, "bytes"))
+        report = Report(encodings={self.encoding or "utf-8": 1}, repeated_words=repeated_words, notes=tuple(self.notes))
+        return Model(Lexicon.of_distinct(words), vectors, report=report, plugins=self._plugins, **parts)
+
+    def decode(self, words: Sequence[bytes]) -> list[str]:
+        """A byte that cannot be decoded becomes a lone surrogate, so its word stays distinct and exports as it came."""
+        decoded = self._decoded(words)
+        try:
+            "".join(decoded).encode()
+        except UnicodeEncodeError:
+            damaged = [word for word, text in zip(words, decoded, strict=True) if text.encode(errors="ignore") != word]
+            others = sum(not word.isascii() for word in words) - len(damaged)
+            if self.encoding is None and _are_in_another_encoding(damaged, others):
+                self.encoding = detect_encoding(b"\n".join(damaged[:5000]), self.name)
+                if self.encoding:
+                    return self.decode(words)
+            count = sum(text.encode(errors="ignore").decode() != text for text in decoded)
+            self.notes.append(f"{count:,} words are not valid {self.encoding or 'UTF-8'}; `encoding` names another.")
+        return decoded
+
+    def _decoded(self, words: Sequence[bytes]) -> list[str]:
+        encoding = self.encoding or "utf-8"
+        try:
+            together = b"\0".join(words).decode(encoding, "surrogateescape").split("\0")
+            return (
+                together
+                if len(together) == len(words)
+                else [word.decode(encoding, "surrogateescape") for word in words]
+            )
+        except UnicodeError:
+            raise InputError(f"The words of {self.name} are not {encoding}.") from None
+
+
+def _are_in_another_encoding(invalid: Sequence[bytes], valid_non_ascii: int) -> bool:
+    """Otherwise the words are damaged UTF-8, as from word2vec's own tool, which cuts them at a limit in bytes."""
+    if valid_non_ascii > _VALID_BY_CHANCE * (len(invalid) + valid_non_ascii):
+        return False
+    try:
+        for word in invalid:
+            getincrementaldecoder("utf-8")().decode(word)  # This accepts a last character that is cut short.
+    except UnicodeDecodeError:
+        return True
+    return False
+
+
+def encode_words(model: Model, format: str, unfit: re.Pattern[str], encoding: str = "utf-8") -> list[bytes]:
+    """The words for a writer. One in which `unfit` is found is refused, before anything has been written."""
+    if refused := list(filter(unfit.search, model.words)):
+        raise OutputError(
+            f"The {format} format cannot hold the word {refused[0]!r:.60}, as other tools would find a separator in"
+            f" it; the model has {len(refused):,} such words. Save it as .loom."
+        )
+    try:
+        return [word.encode(encoding, "surrogateescape") for word in model.words]
+    except UnicodeEncodeError as error:
+        raise OutputError(f"The word {error.object!r:.60} is not Unicode text. Save the model as .loom.") from None

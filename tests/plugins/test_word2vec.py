@@ -1,0 +1,134 @@
+import threading
+
+import numpy as np
+import pytest
+
+import lexiloom as lx
+from tests.support import ROOT, TOPICS, run_python
+
+METHODS = [{"mode": mode, "loss": loss} for mode in ("skipgram", "cbow") for loss in ("negative", "hierarchical")]
+
+
+@pytest.mark.parametrize("method", METHODS, ids=str)
+@pytest.mark.parametrize("threads", [1, 4])
+def test_words_of_a_topic_end_up_together(method, threads, topic_lines):
+    model = lx.train("word2vec", topic_lines * 12, dim=24, epochs=3, threads=threads, **method)
+    for topic in TOPICS:
+        assert {word for word, _ in model.similar(topic[0], k=4)} == set(topic[1:])
+    losses = model.training.losses
+    assert len(losses) == 3 and losses[-1] < losses[0] < np.log(2)
+    assert model.arrays["context"].shape == model.vectors.shape
+
+
+@pytest.mark.parametrize("method", METHODS, ids=str)
+def test_a_seed_repeats_bit_for_bit_on_one_thread(method, topic_lines, tmp_path):
+    def saved(corpus, seed):
+        lx.train("word2vec", corpus, dim=10, epochs=2, threads=1, seed=seed, **method).save(tmp_path / "m.loom")
+        return (tmp_path / "m.loom").read_bytes()
+
+    assert saved(topic_lines, 7) == saved(map(str, topic_lines), 7) != saved(topic_lines, 8)
+
+
+def test_windows_never_cross_lines():
+    alone = lx.train("word2vec", ["a b", "alone"] * 50, dim=8, epochs=1, sample=0, threads=1)
+    longer = lx.train("word2vec", ["a b", "alone"] * 50, dim=8, epochs=9, sample=0, threads=1)
+    assert np.array_equal(alone["alone"], longer["alone"]) and not np.array_equal(alone["a"], longer["a"])
+
+
+def test_every_token_of_one_long_line_is_trained():
+    line = "cat dog " * 400_000 + "red green blue " * 300
+    model = lx.train("word2vec", [line], dim=8, epochs=1, sample=0)
+    assert model.training.tokens == 800_900
+    assert {word for word, _ in model.similar("red", k=2)} == {"green", "blue"}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"dim": 0},
+        {"dim": 2.5},
+        {"dim": True},
+        {"epochs": 0},
+        {"negative": 0},
+        {"lr": float("nan")},
+        {"lr": -1},
+        {"sample": 2},
+        {"threads": 0},
+        {"mode": "sg"},
+        {"windows": 3},
+        {"tokenizer": "jeiba"},
+        {"encoding": "klingon"},
+    ],
+    ids=str,
+)
+def test_a_bad_option_is_refused_before_any_work(options):
+    def corpus():
+        pytest.fail("the corpus was read")
+        yield
+
+    with pytest.raises(lx.LexiloomError, match=next(iter(options))):
+        lx.train("word2vec", corpus(), **options)
+
+
+@pytest.mark.parametrize("method", METHODS, ids=str)
+@pytest.mark.parametrize("lr", [5, 1000, 1e9])
+def test_a_rate_that_diverges_is_an_error(method, lr, topic_lines):
+    with pytest.raises(lx.TrainingError, match="lr="):
+        lx.train("word2vec", topic_lines, lr=lr, epochs=2, sample=0, **method)
+
+
+@pytest.mark.parametrize("method", METHODS, ids=str)
+def test_default_rates_are_stable_at_extreme_options(method, sanguo):
+    text = lx.read_text(sanguo)[:20_000]
+    model = lx.train("word2vec", [text], tokenizer="char", window=50, negative=30, dim=300, epochs=1, **method)
+    assert model.training.losses[0] < np.log(2)
+
+
+@pytest.mark.parametrize("method", METHODS, ids=str)
+def test_a_corpus_without_pairs_is_an_error(method):
+    with pytest.raises(lx.TrainingError, match="nothing to learn"):
+        lx.train("word2vec", ["one", "word"] * 9, **method)
+
+
+def test_progress_runs_to_the_end_and_cancel_stops(topic_file):
+    events = []
+    lx.train("word2vec", topic_file, epochs=4, progress=events.append)
+    steps = [event for event in events if event.stage == "Training"]
+    assert [event.done for event in steps] == sorted(event.done for event in steps)
+    assert steps[-1].done == steps[-1].total == 4 * 16_000 and steps[-1].loss < 0.7
+
+    cancel = threading.Event()
+    with pytest.raises(lx.Cancelled):
+        lx.train("word2vec", topic_file, epochs=100_000, cancel=cancel, progress=lambda at: at.loss and cancel.set())
+
+
+@pytest.mark.parametrize(
+    ("options", "at_least"),
+    [({"dim": 20, "window": 2, "min_count": 3, "epochs": 7, "negative": 10}, 12), ({}, 7)],
+    ids=["example", "defaults"],
+)
+def test_kongmings_neighbours_are_people(options, at_least, sanguo):
+    people = set((ROOT / "benchmarks/sanguo_people.txt").read_text(encoding="utf-8").split())
+    model = lx.train("word2vec", sanguo, tokenizer="jieba | no_punct", threads=1, **options)
+    assert sum(word in people for word, _ in model.similar("孔明", k=20)) >= at_least
+
+
+def test_kernels_pass_with_bounds_checks_and_eight_lanes(tmp_path):
+    tests = ["tests/plugins/test_word2vec_kernels.py", "tests/plugins/test_jieba.py::test_cuts_equal_jiebas"]
+    tests += [
+        "tests/plugins/test_tokenizers.py::test_every_way_of_calling_agrees",
+        "tests/plugins/test_formats.py::test_any_input_gives_a_model_or_our_error",
+        "tests/sdk/test_neighbours.py::test_the_kernels_miss_no_neighbour",
+        "tests/plugins/test_subwords.py::test_plain_words_match_as_in_the_library_with_any_vocabulary",
+        "tests/plugins/test_subwords.py::test_wordpiece_learns_the_librarys_merges_through_ties_and_overlaps",
+        "tests/plugins/test_glove.py::test_counts_equal_a_brute_force_count",
+        "tests/plugins/test_glove.py::test_steps_equal_the_reference",
+        "tests/sdk/test_stress.py::test_arrays_that_do_not_fit_each_other_never_reach_a_kernel",
+        "tests/sdk/test_stress.py::test_counting_in_segments_equals_counting_at_once",
+        "tests/sdk/test_distributed.py::test_a_rare_row_gets_the_sum_of_its_changes_and_a_busy_one_the_mean",
+        "tests/plugins/test_bert.py::test_attention_equals_torchs",
+        "tests/plugins/test_fasttext.py::test_a_damaged_file_gives_a_model_or_our_error",
+    ]
+    settings = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    done = run_python("-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", *tests, cwd=ROOT, **settings)
+    assert done.returncode == 0, done.stdout[-3000:]

@@ -1,0 +1,67 @@
+"""Running the app in the terminal, and keeping unsaved models if it is stopped from outside."""
+
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+import lexiloom as lx
+from lexiloom_tui.signals import stopping_on_signals
+
+if TYPE_CHECKING:
+    from lexiloom_tui.app import Opened
+
+
+def has_terminal() -> bool:
+    return os.isatty(0) and os.isatty(1)
+
+
+def run_app(
+    files: Sequence[str], trained: tuple[str, "lx.Model"] | None = None, query: str = "", language: str | None = None
+) -> NoReturn:
+    # Under the kitty key protocol, Textual garbles five or more characters that an input method commits at once.
+    # It reads this setting when it is first imported.
+    os.environ.setdefault("TEXTUAL_DISABLE_KITTY_KEY", "1")
+    os.environ.setdefault("TEXTUAL_FPS", "240")  # An answer that just misses a frame waits for the next.
+    gc.set_threshold(100_000)  # Starting and drawing make many objects, and collecting them so often costs frames.
+    import asyncio
+
+    from lexiloom_tui.app import Opened, Workbench
+    from lexiloom_tui.app.jobs import jobs_end_within
+
+    app = Workbench([Opened(*trained)] if trained else files, query, language)
+
+    def stop() -> None:
+        if app.is_running:
+            asyncio.get_running_loop().call_soon_threadsafe(app.exit)
+        elif app.return_code is None:  # It has not started yet.
+            raise KeyboardInterrupt
+
+    with stopping_on_signals(stop) as signals:
+        with lx.watch(lambda event: None):  # The app draws its own progress.
+            app.run()
+        if signals or app.return_code:  # Nobody was asked whether to quit without saving.
+            _keep([opened for opened in app.session.models if opened.unsaved])
+        if not jobs_end_within(0.5):  # Shutting Python down under a running library can abort.
+            os._exit(128 + signals[0] if signals else app.return_code or 0)
+    sys.exit(app.return_code or 0)
+
+
+def _keep(unsaved: Sequence["Opened"]) -> None:
+    import tempfile
+
+    from lexiloom_tui.output import notice
+
+    for opened in unsaved:
+        parent = lx.cache_folder() / "unsaved"
+        name = "model.loom" if isinstance(opened.thing, lx.Model | lx.Tokenizer) else "model"
+        try:
+            with lx.writing(parent):
+                parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                path = Path(tempfile.mkdtemp(prefix="lexiloom-unsaved-", dir=parent), name)
+            opened.thing.save(path)
+            notice(f"{opened.name} was not saved, so it is kept at {path}", "yellow")
+        except lx.LexiloomError as error:
+            notice(f"{opened.name} could not be kept. {error}", "red")
