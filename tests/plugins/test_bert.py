@@ -255,8 +255,8 @@ def test_the_commands_take_a_checkpoint(tiny_bert, tmp_path):
 
 def test_without_the_extra_it_is_listed_with_advice():
     hide = "import sys; sys.modules['torch'] = None; from lexiloom_tui.start import main; main()"
-    assert "pip install '.[bert]'" in run_python("-c", hide, "plugins").stdout
-    assert "pip install '.[bert]'" in run_python("-c", hide, "fill", "bert", "[MASK]").stderr
+    assert 'pip install ".[bert]"' in run_python("-c", hide, "plugins").stdout
+    assert 'pip install ".[bert]"' in run_python("-c", hide, "fill", "bert", "[MASK]").stderr
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import sentencepiece
 import tokenizers
-import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -42,6 +41,8 @@ def loaded(hub_id):
 
 @cache
 def oracle(hub_id):
+    import transformers
+
     return transformers.AutoTokenizer.from_pretrained(hub_id)
 
 
@@ -255,6 +256,8 @@ def test_a_saved_stage_opens_in_its_library_and_in_transformers(name, tmp_path):
     ours, text, path = trained(name).with_tokens(["孔明灯"]), "孔明灯 in the Kingdom", tmp_path / "tokenizer.json"
     ours.save(path)
     assert tokenizers.Tokenizer.from_file(str(path)).encode(text).ids == ours.encode(text).ids
+    import transformers
+
     assert transformers.PreTrainedTokenizerFast(tokenizer_file=str(path))(text)["input_ids"] == ours.encode(text).ids
     assert lx.tokenizer(path).encode(text) == lx.tokenizer(tmp_path).encode(text) == ours.encode(text)
     assert pickle.loads(pickle.dumps(ours)).encode(text) == ours.encode(text)
@@ -318,6 +321,8 @@ def test_sentencepiece_rewrites_nothing_and_skips_no_line(model, tmp_path):
     larger.save(tmp_path / "s.model")
     expected = larger.encode("月光 zebra").ids
     assert sentencepiece.SentencePieceProcessor(model_file=str(tmp_path / "s.model")).encode("月光 zebra") == expected
+    import transformers
+
     backend = transformers.SentencePieceBackend(vocab_file=str(tmp_path / "s.model"))
     assert backend("你好，世界！", add_special_tokens=False)["input_ids"] == larger.encode("你好，世界！").ids
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import lexiloom as lx
-from tests.support import ROOT, TOPICS, run_python
+from tests.support import ROOT, TOPICS, needs, run_python
 
 
 @pytest.fixture(scope="module")
@@ -161,12 +161,13 @@ def test_a_read_only_install_works_and_caches_elsewhere(tmp_path):
     first, second = (run_python("-c", code, **settings).stdout for _ in range(2))
     assert "Compiling" in first
     assert (
-        second == f"{tmp_path}/site/lexiloom/__init__.py ['a', 'b']\n"
+        second == f"{tmp_path / 'site/lexiloom/__init__.py'} ['a', 'b']\n"
         and sorted((tmp_path / "site").rglob("*")) == files
     )
 
 
 def test_the_torch_example_learns(topic_file, tmp_path):
+    needs("torch")
     done = run_python(ROOT / "examples/skipgram_torch.py", topic_file, tmp_path / "m.loom")
     assert done.returncode == 0, done.stderr
     assert {word for word, _ in lx.load(tmp_path / "m.loom").similar("cat", 4)} == set(TOPICS[0][1:])

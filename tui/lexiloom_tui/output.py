@@ -32,6 +32,8 @@ class _StandardOutput(io.FileIO):
 
 def guard_standard_output() -> None:
     """Make a failure to write to a file or a pipe an `OutputError`, whichever library does the writing."""
+    if isinstance(sys.stderr, io.TextIOWrapper) and not sys.stderr.isatty():  # Windows would use its code page.
+        sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")
     if sys.stdout is None:
         raise lx.OutputError("Cannot write to standard output: it is closed.")
     is_the_real_one = sys.stdout is sys.__stdout__

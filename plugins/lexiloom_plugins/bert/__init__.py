@@ -10,7 +10,7 @@ from typing import Any
 import lexiloom as lx
 from lexiloom_plugins.bert.options import BertOptions, GptOptions, PretrainingOptions
 
-_HOW_TO_INSTALL = "Needs the bert extra: in lexiloom's folder, run pip install '.[bert]'."
+_HOW_TO_INSTALL = 'Needs the bert extra: in lexiloom\'s folder, run pip install ".[bert]".'
 
 
 def _has_extra() -> bool:

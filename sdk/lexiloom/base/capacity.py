@@ -1,6 +1,7 @@
 """Refusing, before the work starts, what the machine has no room for."""
 
 import shutil
+import sys
 from pathlib import Path
 
 from lexiloom.base.errors import OptionError
@@ -8,11 +9,14 @@ from lexiloom.base.errors import OptionError
 
 def check_memory(needed: float, what: str, advice: str) -> None:
     """Against the machine's memory, or the limit of the container or batch job that we run in."""
-    import proclimits
     import psutil
 
-    budget = proclimits.get_memory_budget()
-    memory = psutil.virtual_memory().total if budget is None else min(psutil.virtual_memory().total, budget.limit)
+    memory = psutil.virtual_memory().total
+    if sys.platform == "linux":  # Containers are Linux, and under Wine the library fails on import.
+        import proclimits
+
+        if budget := proclimits.get_memory_budget():
+            memory = min(memory, budget.limit)
     if needed > memory:
         raise OptionError(
             f"{what} would need about {_size(needed)} of memory, and this machine has {_size(memory)}. {advice}"

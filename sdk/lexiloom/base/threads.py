@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
@@ -27,6 +28,8 @@ def available_cores() -> int:
 
 @cache
 def _cpu_quota() -> int | None:
+    if sys.platform != "linux":  # Containers are Linux, and under Wine the library fails on import.
+        return None
     import proclimits
 
     limit = proclimits.get_cpu_limit()

@@ -41,7 +41,7 @@ def connect(address: str | None) -> Iterator[Client]:
         import distributed
     except ImportError:
         raise ClusterError(
-            "A cluster needs the cluster extra: in lexiloom's folder, run pip install '.[cluster]'."
+            'A cluster needs the cluster extra: in lexiloom\'s folder, run pip install ".[cluster]".'
         ) from None
     with ExitStack() as stack:
         target = address

@@ -13,7 +13,7 @@ from lexiloom.base.errors import Cancelled, InputError, LexiloomError
 from lexiloom.base.progress import Progress, advance
 from lexiloom.corpus.corpus import Corpus
 from lexiloom.io.cache import cache_folder, read_checked
-from lexiloom.io.tensors import Arrays, Tensors, write_tensors
+from lexiloom.io.tensors import Arrays, Tensors, read_metadata, write_tensors
 from lexiloom.plugins.options import Options
 from lexiloom.training.source import TrainingSource
 
@@ -32,7 +32,7 @@ class _Effort(NamedTuple):
     @classmethod
     def of(cls, path: Path) -> "_Effort":
         with suppress(LexiloomError, KeyError, ValueError, TypeError):
-            return cls(*json.loads(Tensors(path).metadata["effort"]))
+            return cls(*json.loads(read_metadata(path)["effort"]))
         return cls()
 
 
@@ -140,7 +140,7 @@ class Checkpoints:
         differences: list[list[str]] = []
         for path in self._path.parent.glob(self._pattern):
             with suppress(LexiloomError, KeyError, ValueError):
-                theirs = json.loads(Tensors(path).metadata["identity"])
+                theirs = json.loads(read_metadata(path)["identity"])
                 names = [name for name, value in self._identity.items() if theirs.get(name) != value]
                 differences.append(
                     [f"{name} (it had {theirs.get(name)!r})" if name in list(theirs)[2:] else name for name in names]

@@ -56,5 +56,5 @@ def new_plugin(
         print_json({"folder": str(folder), "name": name, "kind": kind})
     else:
         write(
-            f"Wrote {folder}. Next:\n\n  cd {folder}\n  pip install -e '.[test]'\n  pytest\n  lexiloom {tries[kind]}\n"
+            f'Wrote {folder}. Next:\n\n  cd {folder}\n  pip install -e ".[test]"\n  pytest\n  lexiloom {tries[kind]}\n'
         )
