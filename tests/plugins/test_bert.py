@@ -53,6 +53,7 @@ def test_pooling_and_layers_equal_transformers(tiny_bert, pooling, layers, weigh
         np.testing.assert_allclose(vector, expected, atol=2e-5)
 
 
+@pytest.mark.kernel
 @given(st.lists(st.integers(1, 70), min_size=1, max_size=3), st.integers(1, 3), st.sampled_from([1, 8, 33, 64]))
 def test_attention_equals_torchs(lengths, heads, size):
     projected = np.random.default_rng(0).normal(0, 2, (sum(lengths), 3 * heads * size)).astype(np.float32)

@@ -102,6 +102,7 @@ def test_a_classifier_gives_its_word_vectors_and_a_quantised_one_is_refused(topi
         lx.load(tmp_path / "m.ftz")
 
 
+@pytest.mark.kernel
 @given(st.data())
 def test_a_damaged_file_gives_a_model_or_our_error(tmp_path_factory, data):
     content = bytearray(

@@ -203,6 +203,7 @@ _SPLICES = [
 ]
 
 
+@pytest.mark.kernel
 @given(
     st.sampled_from(
         [ROWS.encode(), b"3 3\n" + ROWS.encode(), binary(), ROWS.encode("utf-16"), gzip.compress(binary())]

@@ -33,6 +33,7 @@ def corpora(draw):
     return [["w0", "w0"], *([f"w{word}" for word in chance.zipf(1.3, length) % words] for length in lengths)]
 
 
+@pytest.mark.kernel
 @given(corpora(), st.integers(1, 12), st.sampled_from([0, 3000, 1 << 30]), st.integers(1, 3))
 def test_counts_equal_a_brute_force_count(lines, window, budget, threads):
     corpus = lx.Source(lines).tokenize()
@@ -58,6 +59,7 @@ def test_counts_equal_a_brute_force_count(lines, window, budget, threads):
         assert (log_count, weight) == pytest.approx((math.log(count), min(1, count / 10) ** 0.75), abs=1e-4)
 
 
+@pytest.mark.kernel
 @given(st.integers(1, 130), st.integers(0, 2**32))
 def test_steps_equal_the_reference(dim, seed):
     chance, lr = np.random.default_rng(seed), 0.05

@@ -36,6 +36,7 @@ MODES = {
 }
 
 
+@pytest.mark.kernel
 @pytest.mark.parametrize("spec", MODES)
 @given(text=chinese_text)
 def test_cuts_equal_jiebas(spec, text):

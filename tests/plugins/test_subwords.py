@@ -132,6 +132,7 @@ def test_the_bulk_path_gives_the_librarys_ids(hub_id, added, texts):
     assert [[ours.vocab[word] for word in row] for row in ours.words_batch(texts)] == expected
 
 
+@pytest.mark.kernel
 @given(
     st.sets(st.from_regex(r"(##)?[abA1中é]{1,3}|#|##", fullmatch=True), max_size=30),
     st.lists(st.text("abAZ1@`{/:中文é# ", max_size=12), max_size=5),
@@ -198,6 +199,7 @@ def test_bpe_learns_what_the_library_learns(name):
     assert lx.train("bpe", lines, vocab_size=5000).vocab == library.get_vocab()
 
 
+@pytest.mark.kernel
 @given(st.text("aab中 ", max_size=80).filter(str.strip), st.integers(11, 40))
 def test_wordpiece_learns_the_librarys_merges_through_ties_and_overlaps(text, size):
     ours = lx.train("wordpiece", [text], vocab_size=size).vocab

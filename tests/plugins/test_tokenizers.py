@@ -24,6 +24,7 @@ REWRITING = [
 ]
 
 
+@pytest.mark.kernel
 @pytest.mark.parametrize("spec", SLICING + REWRITING)
 @given(texts=st.lists(awkward_text, max_size=4))
 def test_every_way_of_calling_agrees(spec, texts):

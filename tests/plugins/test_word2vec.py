@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import lexiloom as lx
-from tests.support import ROOT, TOPICS, run_python
+from tests.support import ROOT, TOPICS
 
 METHODS = [{"mode": mode, "loss": loss} for mode in ("skipgram", "cbow") for loss in ("negative", "hierarchical")]
 
@@ -111,24 +111,3 @@ def test_kongmings_neighbours_are_people(options, at_least, sanguo):
     people = set((ROOT / "benchmarks/sanguo_people.txt").read_text(encoding="utf-8").split())
     model = lx.train("word2vec", sanguo, tokenizer="jieba | no_punct", threads=1, **options)
     assert sum(word in people for word, _ in model.similar("孔明", k=20)) >= at_least
-
-
-def test_kernels_pass_with_bounds_checks_and_eight_lanes(tmp_path):
-    tests = ["tests/plugins/test_word2vec_kernels.py", "tests/plugins/test_jieba.py::test_cuts_equal_jiebas"]
-    tests += [
-        "tests/plugins/test_tokenizers.py::test_every_way_of_calling_agrees",
-        "tests/plugins/test_formats.py::test_any_input_gives_a_model_or_our_error",
-        "tests/sdk/test_neighbours.py::test_the_kernels_miss_no_neighbour",
-        "tests/plugins/test_subwords.py::test_plain_words_match_as_in_the_library_with_any_vocabulary",
-        "tests/plugins/test_subwords.py::test_wordpiece_learns_the_librarys_merges_through_ties_and_overlaps",
-        "tests/plugins/test_glove.py::test_counts_equal_a_brute_force_count",
-        "tests/plugins/test_glove.py::test_steps_equal_the_reference",
-        "tests/sdk/test_stress.py::test_arrays_that_do_not_fit_each_other_never_reach_a_kernel",
-        "tests/sdk/test_stress.py::test_counting_in_segments_equals_counting_at_once",
-        "tests/sdk/test_distributed.py::test_a_rare_row_gets_the_sum_of_its_changes_and_a_busy_one_the_mean",
-        "tests/plugins/test_bert.py::test_attention_equals_torchs",
-        "tests/plugins/test_fasttext.py::test_a_damaged_file_gives_a_model_or_our_error",
-    ]
-    settings = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
-    done = run_python("-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", *tests, cwd=ROOT, **settings)
-    assert done.returncode == 0, done.stdout[-3000:]

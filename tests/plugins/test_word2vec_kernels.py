@@ -13,6 +13,8 @@ from lexiloom.kernels import kernel, next_state
 from lexiloom.training.targets import draw_noise
 from lexiloom.training.windows import MAX_INPUTS
 
+pytestmark = pytest.mark.kernel
+
 descending_counts = st.lists(st.integers(1, 10_000), min_size=2, max_size=60).map(lambda x: np.sort(x)[::-1].copy())
 
 

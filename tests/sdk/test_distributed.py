@@ -109,6 +109,7 @@ def test_killing_a_worker_changes_nothing_in_the_result(client, shards):
     assert set(client.run(lambda: len(replicas._replicas)).values()) == {0}
 
 
+@pytest.mark.kernel
 def test_a_rare_row_gets_the_sum_of_its_changes_and_a_busy_one_the_mean():
     changes = [replicas.Change.of(np.array(rows), np.ones((len(rows), 1), np.float32)) for rows in ([0, 3], [0, 2, 3])]
     merged = replicas.merge(changes, np.array([1e9, 1, 1, 1e-6]))

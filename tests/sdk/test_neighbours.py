@@ -68,6 +68,7 @@ def hard_matrices(draw):
     )
 
 
+@pytest.mark.kernel
 @given(hard_matrices())
 def test_the_kernels_miss_no_neighbour(case):
     vectors, queries, k = case

@@ -157,6 +157,7 @@ CHANGES = [
 ]
 
 
+@pytest.mark.kernel
 def test_arrays_that_do_not_fit_each_other_never_reach_a_kernel(stored, tmp_path):
     """These have valid checksums. The test runs again with numba's bounds checks on."""
     loom = Loom.read(stored)
@@ -225,6 +226,7 @@ def test_limits_on_rows_words_and_dimensions(tmp_path, monkeypatch):
             read(tmp_path / "wide.vec")
 
 
+@pytest.mark.kernel
 @given(st.lists(st.lists(st.sampled_from("abcde") | awkward_text, max_size=8), max_size=12), st.integers(1, 3))
 def test_counting_in_segments_equals_counting_at_once(lines, min_count):
     def read():
