@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from lexiloom.vectors.model import Model
 
 # These suit the earlier run's corpus or machine, and are chosen afresh when a model is trained further.
-_NOT_INHERITED = {"epochs", "lr", "sample", "threads", "seed"}
+_NOT_INHERITED = {"epochs", "lr", "sample", "threads", "seed", "start_weight"}
 
 
 def train(
