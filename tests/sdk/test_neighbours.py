@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lexiloom as lx
-from lexiloom.vectors.int8_index import NarrowCopy, best_in_blocks
+from lexiloom.vectors.int8_index import Int8Index, best_in_blocks
 from lexiloom.vectors.neighbours import inverse_norms, unit
 from lexiloom.vectors.screening import CAN_SCREEN, best_by_screening
 from tests.support import assert_same_ranking, run_cli
@@ -78,7 +78,7 @@ def test_the_kernels_miss_no_neighbour(case):
     rows, cosines = best_in_blocks(vectors, norms, queries, k)
     np.testing.assert_allclose(np.take_along_axis(truth, rows, 1), best, atol=2e-6)
     np.testing.assert_allclose(cosines, best, atol=2e-6)
-    candidates = NarrowCopy(vectors, norms).candidates(queries[0], k)
+    candidates = Int8Index(vectors, norms).candidates(queries[0], k)
     assert set(np.flatnonzero(truth[0] >= best[0, -1])) <= set(candidates)
 
 
@@ -90,7 +90,7 @@ def test_screening_misses_no_neighbour(hopeless_share, case, count):
     norms, queries = inverse_norms(vectors), unit(vectors[-count:] + vectors[:count])
     truth = queries.astype(float) @ vectors.astype(float).T * norms
     with mock.patch("lexiloom.vectors.screening._HOPELESS_SHARE", hopeless_share):
-        rows, cosines = best_by_screening(NarrowCopy(vectors, norms), vectors, norms, queries, k)
+        rows, cosines = best_by_screening(Int8Index(vectors, norms), vectors, norms, queries, k)
     assert all(len(set(found)) == k for found in rows.tolist())
     np.testing.assert_allclose(np.take_along_axis(truth, rows, 1), -np.sort(-truth)[:, :k], atol=2e-6)
     np.testing.assert_allclose(cosines, np.take_along_axis(truth, rows, 1), atol=2e-6)

@@ -23,7 +23,7 @@ from lexiloom.training.loop import Outcome, total_of
 from lexiloom.training.matrices import row_width, zero_matrix
 from lexiloom.training.slices import Slice, epoch_slices
 from lexiloom.training.windows import WindowTrainer
-from lexiloom.vectors.int8_index import Narrow, narrow
+from lexiloom.vectors.int8_index import Int8s, quantize_int8
 
 MERGES_IN_AN_EPOCH = 128
 _SLICES_IN_A_SHARE, _SHORTEST_SLICE = 4, 5000
@@ -40,13 +40,13 @@ class Change(NamedTuple):
 
     rows: Longs
     scales: Floats
-    steps: Narrow
+    steps: Int8s
 
     @classmethod
     def of(cls, rows: Longs, values: Floats) -> "Change":
         steps = np.zeros((len(rows), row_width(values.shape[1])), np.int8)
         ones, scales, errors = np.ones((3, len(rows)), np.float32)
-        narrow(values, ones, steps, scales, errors)
+        quantize_int8(values, ones, steps, scales, errors)
         return cls(rows, scales, steps)
 
 
@@ -219,7 +219,7 @@ def _forget(job: str) -> None:
 
 
 @kernel
-def add_rows(matrix: Floats, rows: Longs, scales: Floats, steps: Narrow) -> None:
+def add_rows(matrix: Floats, rows: Longs, scales: Floats, steps: Int8s) -> None:
     for index in range(len(rows)):
         for d in range(matrix.shape[1]):
             matrix[rows[index], d] += scales[index] * steps[index, d]

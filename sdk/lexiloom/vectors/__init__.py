@@ -1,1 +1,1 @@
-"""Word vectors, and the questions that can be asked of them."""
+"""The embedder protocols, the word-vector `Model` with its files, and nearest-neighbour search."""

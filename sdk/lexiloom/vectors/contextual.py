@@ -1,4 +1,4 @@
-"""What an embedder that reads words in their context may also do."""
+"""The optional protocols of a contextual embedder such as BERT, and the results that they return."""
 
 from __future__ import annotations
 

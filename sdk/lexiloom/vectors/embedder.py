@@ -1,4 +1,4 @@
-"""What the jobs in this package need of a model, and a base that supplies all of it from one method."""
+"""The `Embedder` protocol, and a base class that implements all of it from one batch method."""
 
 from __future__ import annotations
 
@@ -89,13 +89,14 @@ class TextEmbedder(ABC):
         embedder, listed = self if pooling is None else self.pooled_by(pooling), text_list(texts)
         vectors = np.empty((len(listed), self.dim), np.float32)
 
-        def refuse(empty_rows: Iterable[int]) -> None:
-            for row in empty_rows if on_empty == "error" else ():
-                raise EmptyTextError(row, listed[row])
+        def check_empty(empty_rows: Iterable[int]) -> None:
+            if on_empty == "error":
+                for row in empty_rows:
+                    raise EmptyTextError(row, listed[row])
 
         with watch(progress, cancel):
             outcome = embedder.inspect(listed)
-            refuse(outcome.empty_rows)
+            check_empty(outcome.empty_rows)
             for start in range(0, len(listed), self.batch_size):
                 advance(Progress("Embedding texts", start, len(listed), "texts"))
                 some = listed[start : start + self.batch_size]
@@ -106,7 +107,7 @@ class TextEmbedder(ABC):
                 vectors[start : start + len(some)] = batch
             advance(Progress("Embedding texts", len(listed), len(listed), "texts"))
         empty_rows = np.flatnonzero(~vectors.any(axis=1)).tolist()
-        refuse(empty_rows)
+        check_empty(empty_rows)
         if report is not None:
             report(msgspec.structs.replace(outcome, empty_rows=tuple(empty_rows)))
         return vectors

@@ -1,4 +1,4 @@
-"""The kernels behind exact neighbours on large matrices."""
+"""Exact top-k search of a large matrix: by blocked matrix products, or by a scan of an int8 copy and rescoring."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from lexiloom.base.threads import available_cores, threaded_map
 from lexiloom.kernels.jit import helper, kernel
 from lexiloom.kernels.simd import LANES, any_above, load, load_bytes, prefetch, splat, steps, total
 
-Narrow = NDArray[np.int8]
+Int8s = NDArray[np.int8]
 
 _QUERIES_IN_BLOCK, _ROWS_IN_BLOCK = 1024, 2048  # Their scores stay in the CPU's cache until they are searched.
 _ROUNDING = 1e-4  # More than float32 can lose in a dot product of unit vectors.
@@ -33,38 +33,46 @@ def best_in_blocks(vectors: Floats, inverse_norms: Floats, queries: Floats, k: i
     return rows, cosines
 
 
-class NarrowCopy:
-    """The unit vectors in one byte a number. One query is bound by memory, so fewer bytes take less time.
+class Int8Index:
+    """An int8 copy of the unit vectors. One query is bound by memory bandwidth, so fewer bytes take less time.
 
-    A unit row u is stored as `scale * bytes`, along with `error = |u - scale * bytes|`. By Cauchy-Schwarz, a unit
+    A unit row u is held as `scale * codes`, along with `error = |u - scale * codes|`. By Cauchy-Schwarz, a unit
     query's true cosine then lies within `error` of the estimate, so no row that is ruled out can be among the best.
     """
 
     def __init__(self, vectors: Floats, inverse_norms: Floats) -> None:
         count, dim = vectors.shape
-        self._bytes: Narrow = np.zeros((count, -(-dim // (2 * LANES)) * 2 * LANES), np.int8)
+        self._codes: Int8s = np.zeros((count, -(-dim // (2 * LANES)) * 2 * LANES), np.int8)
         self._scales, self._errors = np.empty(count, np.float32), np.empty(count, np.float32)
-        threads = max(1, min(available_cores(), self._bytes.size // _BYTES_FOR_A_THREAD))
+        threads = max(1, min(available_cores(), self._codes.size // _BYTES_FOR_A_THREAD))
         self._parts = [slice(count * part // threads, count * (part + 1) // threads) for part in range(threads)]
-        list(threaded_map(lambda part: narrow(vectors[part], inverse_norms[part], *self.arrays(part)), self._parts))
-        self._bytes.flags.writeable = False
+
+        def quantize(part: slice) -> None:
+            quantize_int8(vectors[part], inverse_norms[part], *self.arrays(part))
+
+        list(threaded_map(quantize, self._parts))
+        self._codes.flags.writeable = False
 
     def candidates(self, query: Floats, k: int) -> Longs:
         """In ascending order, the rows that could be among the `k` nearest to a unit query."""
-        padded = np.zeros(self._bytes.shape[1], np.float32)
+        padded = np.zeros(self._codes.shape[1], np.float32)
         padded[: len(query)] = query
         found = threaded_map(lambda part: scan(*self.arrays(part), padded, k) + part.start, self._parts)
         return np.concatenate(list(found))
 
-    def arrays(self, part: slice = slice(None)) -> tuple[Narrow, Floats, Floats]:
-        """The bytes, scales and errors."""
-        return self._bytes[part], self._scales[part], self._errors[part]
+    def arrays(self, part: slice = slice(None)) -> tuple[Int8s, Floats, Floats]:
+        """The int8 codes, and each row's scale and quantization error."""
+        return self._codes[part], self._scales[part], self._errors[part]
 
 
 @kernel
-def narrow(vectors: Floats, inverse_norms: Floats, stored: Narrow, scales: Floats, errors: Floats) -> None:
+def quantize_int8(vectors: Floats, inverse_norms: Floats, codes: Int8s, scales: Floats, errors: Floats) -> None:
+    """Symmetric quantization of each row v: codes = round(v / step), where step = max |v| / 127.
+
+    The scale and the error are those of the row times its inverse norm.
+    """
     dim = vectors.shape[1]
-    misses = np.zeros(stored.shape[1], np.float32)
+    residuals = np.zeros(codes.shape[1], np.float32)
     bits = vectors.view(np.int32)
     for row in range(len(vectors)):
         # Without its sign, a float's bits order as the float does, and integer maxima are vectorised.
@@ -74,36 +82,37 @@ def narrow(vectors: Floats, inverse_norms: Floats, stored: Narrow, scales: Float
         step = max(np.int32(largest).view(np.float32), np.float32(1e-30)) / np.float32(127)
         for d in range(dim):
             rounded = np.rint(vectors[row, d] / step)
-            stored[row, d] = rounded
-            misses[d] = (vectors[row, d] - rounded * step) * inverse_norms[row]
+            codes[row, d] = rounded
+            residuals[d] = (vectors[row, d] - rounded * step) * inverse_norms[row]
         squares = splat(0)
-        for d in steps(0, len(misses), LANES):
-            squares += load(misses, d) * load(misses, d)
+        for d in steps(0, len(residuals), LANES):
+            squares += load(residuals, d) * load(residuals, d)
         scales[row], errors[row] = step * inverse_norms[row], np.sqrt(total(squares)) + _ROUNDING
 
 
 @kernel
-def scan(stored: Narrow, scales: Floats, errors: Floats, query: Floats, k: int) -> Longs:
-    """The rows whose highest possible cosine reaches the k-th best of the lowest possible ones."""
-    width = stored.shape[1]
-    rows, ceilings = np.empty(len(stored), np.int64), np.empty(len(stored), np.float32)
-    floor_rows, floors = np.zeros((1, k), np.int64), np.full((1, k), -np.inf, np.float32)
+def scan(codes: Int8s, scales: Floats, errors: Floats, query: Floats, k: int) -> Longs:
+    """The rows whose cosine has an upper bound that reaches the k-th best lower bound."""
+    width = codes.shape[1]
+    rows, upper_bounds = np.empty(len(codes), np.int64), np.empty(len(codes), np.float32)
+    best_rows, lower_bounds = np.zeros((1, k), np.int64), np.full((1, k), -np.inf, np.float32)
     count = 0
-    for row in range(len(stored)):
+    for row in range(len(codes)):
         even = odd = splat(0)
         for d in steps(0, width, 2 * LANES):
-            prefetch(stored, row * width + d + _PREFETCH_BYTES)
-            even += load_bytes(stored, row * width + d) * load(query, d)
-            odd += load_bytes(stored, row * width + d + LANES) * load(query, d + LANES)
+            prefetch(codes, row * width + d + _PREFETCH_BYTES)
+            even += load_bytes(codes, row * width + d) * load(query, d)
+            odd += load_bytes(codes, row * width + d + LANES) * load(query, d + LANES)
         estimate = total(even + odd) * scales[row]
-        if estimate + errors[row] >= floors[0, k - 1]:
-            rows[count], ceilings[count] = row, estimate + errors[row]
+        if estimate + errors[row] >= lower_bounds[0, k - 1]:
+            rows[count], upper_bounds[count] = row, estimate + errors[row]
             count += 1
-            insert_best(floor_rows, floors, 0, row, estimate - errors[row])
+            insert_best(best_rows, lower_bounds, 0, row, estimate - errors[row])
     kept = 0
     for index in range(count):
-        rows[kept] = rows[index]
-        kept += ceilings[index] >= floors[0, k - 1]
+        if upper_bounds[index] >= lower_bounds[0, k - 1]:
+            rows[kept] = rows[index]
+            kept += 1
     return rows[:kept]
 
 
@@ -125,6 +134,7 @@ def keep_best(dots: Floats, inverse_norms: Floats, first_row: int, rows: Longs, 
 
 @helper
 def insert_best(rows: Longs, scores: Floats, query: int, row: int, score: float) -> None:
+    """Insert a row into the query's top k, which is sorted best first, if its score is high enough."""
     at = scores.shape[1] - 1
     if score > scores[query, at]:
         while at > 0 and score > scores[query, at - 1]:

@@ -37,8 +37,8 @@ class Lexicon:
     @classmethod
     def of(cls, words: Iterable[str]) -> Self:
         listed = list(words)
-        if strangers := [word for word in listed if not isinstance(word, str)]:
-            raise InputError(f"Each word must be a str, not {strangers[0]!r}.")
+        if non_strings := [word for word in listed if not isinstance(word, str)]:
+            raise InputError(f"Each word must be a str, not {non_strings[0]!r}.")
         lexicon = cls.of_distinct(listed)
         if len(lexicon.positions) < len(listed):
             raise InputError(f"The word {Counter(listed).most_common(1)[0][0]!r} is given more than once.")

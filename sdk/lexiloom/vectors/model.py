@@ -1,4 +1,4 @@
-"""Word vectors, and the questions that they answer."""
+"""The word-vector model: neighbours, analogies, and sentence vectors by pooling."""
 
 from __future__ import annotations
 
@@ -65,14 +65,14 @@ class Model(WordTable):
         if not terms:
             raise OptionError("Give a word to find the neighbours of, or positive and negative words.")
         vectors, rows = self._terms(terms)
-        own = [row for some in rows for row in some]
+        query_rows = [row for some in rows for row in some]
         if method == "add":
             query = vectors[: len(added)].sum(axis=0) - vectors[len(added) :].sum(axis=0)
-            return self._ranking(*next(self._neighbours.nearest(query[None], k, [own])))
+            return self._ranking(*next(self._neighbours.nearest(query[None], k, [query_rows])))
         shifted = (1 + self._neighbours.cosines(vectors).clip(-1, 1)) / 2  # Levy and Goldberg (2014), equation 4.
         scores = shifted[: len(added)].prod(axis=0) / (shifted[len(added) :].prod(axis=0) + _COSMUL_EPSILON)
-        best = best_rows(scores, k + len(own))
-        best = best[~np.isin(best, own)][:k]
+        best = best_rows(scores, k + len(query_rows))
+        best = best[~np.isin(best, query_rows)][:k]
         return self._ranking(best, scores[best])
 
     def similar_batch(self, words: Iterable[Term], k: int = 10) -> list[Ranking]:
@@ -158,15 +158,15 @@ class Model(WordTable):
         return self._changed(_tokenizer=pipeline, _own_tokenizer=pipeline)
 
     def _with_plugins(self, plugins: Registry) -> Self:
-        """For a model that a plugin made, with no knowledge of the registry that it was called through."""
+        """Bind a model to the caller's registry, which the plugin that made it does not know."""
         if plugins is (self._plugins or registry()):
             return self
         return self._changed(_plugins=plugins, _tokenizer=self._own_tokenizer)
 
     def _changed(self, **attributes: object) -> Self:
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self), _extension=[], _fingerprint=None, **attributes)
-        return twin
+        changed = object.__new__(type(self))
+        vars(changed).update(vars(self), _extension=[], _fingerprint=None, **attributes)
+        return changed
 
     def fingerprint(self) -> str:
         """A hash of all that `embed` depends on."""
@@ -186,7 +186,7 @@ class Model(WordTable):
         save(self, path, format)
 
     def _terms(self, terms: Sequence[Term]) -> tuple[Floats, list[list[int]]]:
-        """A matrix of the words as unit vectors and the vectors as they are, and the row of each that has one."""
+        """The terms as a matrix, in which words are scaled to unit length, and each term's vocabulary row, if any."""
         found = [self._look_up(term) if isinstance(term, str) else (self._raw_vector(term), []) for term in terms]
         vectors = np.array([vector for vector, _ in found], np.float32).reshape(len(terms), self.dim)
         is_word = np.array([isinstance(term, str) for term in terms], np.bool_)

@@ -1,7 +1,7 @@
 """Exact nearest neighbours by cosine.
 
 There are four ways to the same answer: numpy alone for small jobs, which need not wait for a kernel to load; a
-blocked matrix product for batches; and, with a narrow copy of a large matrix, a scan for one query or screening
+blocked matrix product for batches; and, with an int8 copy of a large matrix, a scan for one query or screening
 for many.
 """
 
@@ -14,13 +14,13 @@ from lexiloom.base.arrays import Floats, Longs
 from lexiloom.base.errors import InputError
 
 if TYPE_CHECKING:
-    from lexiloom.vectors.int8_index import NarrowCopy
+    from lexiloom.vectors.int8_index import Int8Index
 
 _SCORES_AT_ONCE = 1 << 23
-_LARGE_MATRIX = 1 << 22  # Numbers. A smaller matrix lies in the CPU's cache, and gains nothing from a narrow copy.
-_QUERIES_BEFORE_COPYING = 2  # A program that asks once or twice should not pay for the copy.
-_BATCH_BEFORE_COPYING = 256
-_FEW = 128  # Up to this k, the kernels keep the best so far in a sorted list.
+_LARGE_MATRIX = 1 << 22  # A matrix with fewer elements lies in the CPU's cache, and gains nothing from an int8 copy.
+_QUERIES_BEFORE_INDEXING = 2  # A program that asks once or twice should not pay for the copy.
+_BATCH_BEFORE_INDEXING = 256
+_MAX_KERNEL_K = 128  # Up to this k, the kernels keep the best so far in a sorted list.
 
 
 def inverse_norms(vectors: Floats) -> Floats:
@@ -41,7 +41,7 @@ class Neighbours:
     def __init__(self, vectors: Floats) -> None:
         self.vectors = vectors
         self.inverse_norms = inverse_norms(vectors)
-        self._narrow: NarrowCopy | None = None
+        self._index: Int8Index | None = None
         self._single_queries = 0
 
     def cosines(self, queries: Floats) -> Floats:
@@ -63,10 +63,11 @@ class Neighbours:
 
     def _best(self, queries: Floats, k: int) -> Iterator[tuple[Longs, Floats]]:
         k = min(k, len(self.vectors))
-        self._single_queries += len(queries) == 1
-        if k <= _FEW and len(queries) > 1 and len(queries) * len(self.vectors) > _SCORES_AT_ONCE:
+        if len(queries) == 1:
+            self._single_queries += 1
+        if k <= _MAX_KERNEL_K and len(queries) > 1 and len(queries) * len(self.vectors) > _SCORES_AT_ONCE:
             yield from zip(*self._best_of_batch(unit(queries), k), strict=True)
-        elif k <= _FEW and len(queries) == 1 and self._worth_copying():
+        elif k <= _MAX_KERNEL_K and len(queries) == 1 and self._worth_indexing():
             yield self._best_by_scan(unit(queries)[0], k)
         else:
             step = max(1, _SCORES_AT_ONCE // len(self.vectors))
@@ -74,27 +75,27 @@ class Neighbours:
                 for scores in self.cosines(queries[start : start + step]):
                     yield (rows := best_rows(scores, k)), scores[rows]
 
-    def _worth_copying(self) -> bool:
-        return self.vectors.size >= _LARGE_MATRIX and self._single_queries > _QUERIES_BEFORE_COPYING
+    def _worth_indexing(self) -> bool:
+        return self.vectors.size >= _LARGE_MATRIX and self._single_queries > _QUERIES_BEFORE_INDEXING
 
-    def _narrow_copy(self) -> "NarrowCopy":
-        if self._narrow is None:
-            from lexiloom.vectors.int8_index import NarrowCopy
+    def _int8_index(self) -> "Int8Index":
+        if self._index is None:
+            from lexiloom.vectors.int8_index import Int8Index
 
-            self._narrow = NarrowCopy(self.vectors, self.inverse_norms)
-        return self._narrow
+            self._index = Int8Index(self.vectors, self.inverse_norms)
+        return self._index
 
     def _best_of_batch(self, queries: Floats, k: int) -> tuple[Longs, Floats]:
         from lexiloom.vectors.int8_index import best_in_blocks
         from lexiloom.vectors.screening import CAN_SCREEN, best_by_screening
 
-        pays_back = self._narrow is not None or len(queries) >= _BATCH_BEFORE_COPYING
+        pays_back = self._index is not None or len(queries) >= _BATCH_BEFORE_INDEXING
         if CAN_SCREEN and pays_back and self.vectors.size >= _LARGE_MATRIX:
-            return best_by_screening(self._narrow_copy(), self.vectors, self.inverse_norms, queries, k)
+            return best_by_screening(self._int8_index(), self.vectors, self.inverse_norms, queries, k)
         return best_in_blocks(self.vectors, self.inverse_norms, queries, k)
 
     def _best_by_scan(self, query: Floats, k: int) -> tuple[Longs, Floats]:
-        rows = self._narrow_copy().candidates(query, k)
+        rows = self._int8_index().candidates(query, k)
         scores = np.einsum("ij,j->i", self.vectors[rows], query) * self.inverse_norms[rows]
         best = best_rows(scores, k)
         return rows[best], scores[best]
@@ -103,7 +104,7 @@ class Neighbours:
 def best_rows(scores: Floats, k: int) -> Longs:
     """The positions of the `k` highest scores, best first; of equal scores, the earlier."""
     k = min(k, len(scores))
-    # The k-th best of any sample is a floor for the k-th best of all, and leaves few rows to sort.
+    # The k-th best of any sample is a lower bound for the k-th best of all, and leaves few rows to sort.
     sample = scores[:: max(1, int((len(scores) / k) ** 0.5))]
     rows = np.flatnonzero(scores >= np.partition(sample, -k)[-k])
     return rows[np.argsort(-scores[rows], kind="stable")[:k]]

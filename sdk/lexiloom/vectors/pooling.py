@@ -29,12 +29,12 @@ def sif_weights(rows: Ints, counts: Longs | None, size: int) -> Floats:
 
     A token with no row counts as very rare.
     """
-    shares = (
+    probabilities = (
         counts[rows] / max(counts.sum(), 1)
         if counts is not None
         else 1 / (np.abs(rows) + 1) / (np.log(size) + np.euler_gamma)
     )
-    weights: Floats = (SIF_SMOOTHING / (SIF_SMOOTHING + shares * (rows >= 0))).astype(np.float32)
+    weights: Floats = (SIF_SMOOTHING / (SIF_SMOOTHING + np.where(rows >= 0, probabilities, 0))).astype(np.float32)
     return weights
 
 

@@ -38,7 +38,7 @@ def read_model(
         file = VectorFile(opened, limit, encoding, plugins)
         origin = file.path and Origin.of(file.path, limit, encoding, read_model)
         is_loom = starts_as_safetensors(file.head)
-        name, model = ("loom", _read_loom(file, plugins)) if is_loom else _read_foreign(file, plugins)
+        name, model = ("loom", _read_loom(file, plugins)) if is_loom else _read_other_format(file, plugins)
     model._report = msgspec.structs.replace(model.report, format=name)
     if origin and plugins is registry() and (is_loom or isinstance(model._vectors, LazyVectors)):
         share(model, origin)
@@ -65,7 +65,7 @@ def _read_loom(file: VectorFile, plugins: Registry) -> Model:
     return model
 
 
-def _read_foreign(file: VectorFile, plugins: Registry) -> tuple[str, Model]:
+def _read_other_format(file: VectorFile, plugins: Registry) -> tuple[str, Model]:
     if file.head.startswith(_PICKLE_STARTS):
         raise InputError(
             f"{file.name} is a Python pickle, as gensim's own files are. Opening one can run any code, so lexiloom"

@@ -1,4 +1,4 @@
-"""What a model holds, and how a word is found in it."""
+"""A model's vocabulary and embedding matrix, and the look-up of a word in them."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress

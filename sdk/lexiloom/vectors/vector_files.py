@@ -1,4 +1,4 @@
-"""The rules that all other tools' vector files share: the limit, repeated words and encodings."""
+"""What the readers and writers of other tools' vector files share: `limit`, repeated words and encodings."""
 
 import itertools
 import re
