@@ -82,3 +82,8 @@ def test_what_a_registry_lacks_is_not_taken_from_the_installed_one(tmp_path):
         lx.load(tmp_path / "v.txt", plugins=lx.Registry())
     with pytest.raises(lx.SpecError, match="no format named"):
         lx.Model(["a"], [[1]], plugins=lx.Registry()).save(tmp_path / "v.vec", "word2vec")
+
+
+def test_a_trained_model_keeps_the_registry(plugins, topic_lines, tmp_path):
+    lx.train("word2vec", topic_lines[:50], dim=4, epochs=1, output=tmp_path / "m.listed", plugins=plugins)
+    assert (tmp_path / "m.listed").read_bytes().startswith(b"WORDS")
