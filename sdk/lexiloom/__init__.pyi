@@ -113,6 +113,8 @@ from .tokens.protocols import Cutter as Cutter
 from .tokens.protocols import Dropper as Dropper
 from .tokens.protocols import Joiner as Joiner
 from .tokens.protocols import Rewriter as Rewriter
+from .tokens.protocols import TagDropper as TagDropper
+from .tokens.protocols import Tagger as Tagger
 from .tokens.resources import Resources as Resources
 from .tokens.syntax import spec_of as spec_of
 from .tokens.token import Token as Token

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Literal
 
 import lexiloom as lx
 
@@ -27,14 +27,13 @@ class StopwordOptions(lx.Options, frozen=True):
         tuple[str, ...], lx.option("Files of words: one to a line, between commas, or as CSV or JSON.")
     ] = ()
     words: Annotated[tuple[str, ...], lx.option("More words, written in place.")] = ()
+    language: Annotated[
+        tuple[Literal["zh", "en"], ...], lx.option("Built-in lists to use. With no words of your own, both are used.")
+    ] = ()
     ignore_case: Annotated[bool, lx.option("Let `the` drop `The` too.")] = True
     phrases: Annotated[bool, lx.option("Let `of course` drop the run of tokens that spells it.")] = True
     rewrite_entries: Annotated[bool, lx.option("Pass the entries through the rewrites before this stage.")] = True
     encoding: Annotated[str | None, lx.option("The files' encoding. By default it is detected.")] = None
-
-    def __post_init__(self) -> None:
-        if not self.path and not self.words:
-            raise ValueError('say which words to drop, with path="stop.txt" or words=["的", "the"].')
 
 
 def _no_punct(options: lx.Options, resources: lx.Resources) -> Keep:

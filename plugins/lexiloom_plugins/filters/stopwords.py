@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from importlib.resources import files
 from itertools import repeat
 from typing import NamedTuple
 
@@ -34,6 +35,8 @@ class Stopwords:
         self._fold: Callable[[str], str] = str.lower if options.ignore_case else str
         self._rewrite: Callable[[str], str] = resources.rewrite if options.rewrite_entries else str
         listed = [entry.word for path in options.path for entry in resources.word_list(path, options.encoding)]
+        for language in options.language or (() if options.path or options.words else ("zh", "en")):
+            listed += _built_in(language, resources)
         in_place = [entry.word for entry in resources.word_items(options.words, "words")]
         self._words = {self._fold(self._rewrite(word)) for word in [*listed, *in_place]}
         self._phrases: dict[str, list[Phrase]] = {}  # By their first token.
@@ -91,3 +94,9 @@ class Stopwords:
 
     def _spelling(self, text: str) -> str:
         return " ".join(self._fold(self._rewrite(text)).split())
+
+
+def _built_in(language: str, resources: lx.Resources) -> list[str]:
+    """A list of ours. It is saved with the stage, so that a model keeps its words when the list changes."""
+    text = resources.data(f"built-in {language}", files(__package__).joinpath(f"stopwords_{language}.txt").read_bytes)
+    return [word for line in text.decode().splitlines() if not line.startswith("#") for word in line.split()]

@@ -3,17 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
-from typing import TYPE_CHECKING
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
 
 from lexiloom.base.errors import SpecError
 from lexiloom.plugins.extensions import require
 from lexiloom.tokens.alignment import trace_back
 from lexiloom.tokens.batch import TextBatch, TokenBatch
-from lexiloom.tokens.protocols import BulkCutter, BulkDropper, Cutter, Dropper, Joiner, Rewriter
+from lexiloom.tokens.protocols import BulkCutter, BulkDropper, Cutter, Dropper, Joiner, Rewriter, TagDropper, Tagger
+from lexiloom.tokens.tagging import TaggedCut
 
 if TYPE_CHECKING:
+    from lexiloom.base.arrays import Bools, Ints
     from lexiloom.tokens.protocols import PipelineStage
+
+
+class _Step(NamedTuple):
+    """Turns tokens into tokens with `apply` or, for a filter by part of speech, with `kept_tags`."""
+
+    apply: Callable[[TokenBatch], TokenBatch] | None = None
+    tagger: Tagger | None = None
+    kept_tags: Bools | None = None
 
 
 class Pipeline:
@@ -24,23 +36,73 @@ class Pipeline:
         if first is None:
             filters = " | ".join(stage.text for stage in stages)
             raise SpecError(f"The pipeline has only filters. Add a tokenizer, as in: words | {filters}")
+        self._stages = stages
         self._rewrites = [_text_rewrite(stage, stages[first]) for stage in stages[:first]]
         self._cut = _cutter(stages[first])
-        self._steps = [_step(stage) for stage in stages[first + 1 :]]
+        self._first_tagger = _tagger(stages[first])
+        self._steps = [_step(stages[index], stages[:index]) for index in range(first + 1, len(stages))]
+
+    @cached_property
+    def tags(self) -> tuple[str, ...]:
+        return tuple(last_tagger(self._stages).tag_names())
 
     def run(self, texts: Sequence[str], *, trace: bool) -> TokenBatch:
         """Unless `trace`, spans refer to the rewritten texts, which saves work for callers that ignore them."""
+        versions = self._versions(texts)
+        tokens, _ = self._tokenize(versions[-1])
+        return self._traced(tokens, versions) if trace else tokens
+
+    def run_tagged(self, texts: Sequence[str], *, trace: bool) -> tuple[TokenBatch, Ints]:
+        """As `run`, with each token's index into `tags`."""
+        versions = self._versions(texts)
+        tokens, cut = self._tokenize(versions[-1])
+        if cut is None:
+            raise _no_tagger(self._stages)
+        return self._traced(tokens, versions) if trace else tokens, cut.tags_of(tokens)
+
+    def _versions(self, texts: Sequence[str]) -> list[Sequence[str]]:
+        """The texts as given, and after each rewrite."""
         versions = [texts]
         for rewrite in self._rewrites:
             versions.append([text and rewrite(text) for text in versions[-1]])
-        tokens = self._cut(TextBatch(versions.pop()))
-        for step in self._steps:
-            tokens = step(tokens)
-        while trace and versions:
-            source = TextBatch(versions.pop())
-            spans = trace_back(tokens.spans, source, tokens.texts, self._rewrites[len(versions)])
+        return versions
+
+    def _tokenize(self, texts: Sequence[str]) -> tuple[TokenBatch, TaggedCut | None]:
+        tokens = self._cut(TextBatch(texts))
+        cut = None if self._first_tagger is None else TaggedCut(self._first_tagger, tokens)
+        for apply, tagger, kept_tags in self._steps:
+            if apply is not None:
+                tokens = apply(tokens)
+            if tagger is not None:
+                cut = TaggedCut(tagger, tokens)
+            if kept_tags is not None and cut is not None:
+                tokens = cut.select(tokens, kept_tags)
+        return tokens, cut
+
+    def _traced(self, tokens: TokenBatch, versions: list[Sequence[str]]) -> TokenBatch:
+        for index in reversed(range(len(self._rewrites))):
+            source = TextBatch(versions[index])
+            spans = trace_back(tokens.spans, source, tokens.texts, self._rewrites[index])
             tokens = TokenBatch(source, spans, tokens.rows, (tokens.lexicon, tokens.ids))
         return tokens
+
+
+def last_tagger(stages: Sequence[PipelineStage]) -> Tagger:
+    """The stage whose tags the tokens carry after all of these."""
+    for stage in reversed(stages):
+        if (tagger := _tagger(stage)) is not None:
+            return tagger
+    raise _no_tagger(stages)
+
+
+def _tagger(stage: PipelineStage) -> Tagger | None:
+    return stage.worker if stage.kind == "tokenizer" and isinstance(stage.worker, Tagger) else None
+
+
+def _no_tagger(stages: Sequence[PipelineStage]) -> SpecError:
+    names = " | ".join(stage.name for stage in stages)
+    lacking = f"{names} has none" if stages else "none comes first"
+    return SpecError(f"Parts of speech need a tokenizer that tags, and {lacking}. Start with `words` or `jieba`.")
 
 
 def _text_rewrite(stage: PipelineStage, tokenizer: PipelineStage) -> Callable[[str], str]:
@@ -55,7 +117,14 @@ def _cutter(stage: PipelineStage) -> Callable[[TextBatch], TokenBatch]:
     return partial(TokenBatch.from_tokens, tokenize=require(stage.worker, Cutter).tokenize)
 
 
-def _step(stage: PipelineStage) -> Callable[[TokenBatch], TokenBatch]:
+def _step(stage: PipelineStage, earlier: Sequence[PipelineStage]) -> _Step:
+    if isinstance(stage.worker, TagDropper):
+        names = last_tagger(earlier).tag_names()
+        return _Step(kept_tags=np.array([stage.worker.keep_tag(name) for name in names], np.bool_))
+    return _Step(_token_function(stage), _tagger(stage))
+
+
+def _token_function(stage: PipelineStage) -> Callable[[TokenBatch], TokenBatch]:
     worker = stage.worker
     if stage.kind == "tokenizer":
         return worker.join if isinstance(worker, Joiner) else partial(TokenBatch.recut, cut=_cutter(stage))

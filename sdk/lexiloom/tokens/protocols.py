@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from lexiloom.tokens.token import Token
 
 if TYPE_CHECKING:
+    from lexiloom.base.arrays import Ints
     from lexiloom.tokens.batch import TextBatch, TokenBatch
 
 
@@ -33,6 +34,17 @@ class Joiner(Protocol):
 
 
 @runtime_checkable
+class Tagger(Protocol):
+    """A tokenizer that also knows parts of speech."""
+
+    def tag_names(self) -> Sequence[str]:
+        """The name of every tag that it can give."""
+
+    def tag_batch(self, tokens: TokenBatch) -> Ints:
+        """Each token's tag, as an index into `tag_names()`. A token is read from its span, whoever cut it."""
+
+
+@runtime_checkable
 class Rewriter(Protocol):
     """A filter that changes each token or, before the tokenizer, the text. It is called once per distinct token."""
 
@@ -51,6 +63,13 @@ class BulkDropper(Protocol):
     """A `Dropper` whose choice also depends on a token's neighbours. A pipeline calls this in place of `keep`."""
 
     def keep_batch(self, tokens: TokenBatch) -> TokenBatch: ...
+
+
+@runtime_checkable
+class TagDropper(Protocol):
+    """A filter that drops tokens by their part of speech. It is called once for each tag of the `Tagger` before it."""
+
+    def keep_tag(self, tag: str) -> bool: ...
 
 
 class PipelineStage(Protocol):

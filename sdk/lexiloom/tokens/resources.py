@@ -61,6 +61,12 @@ class Resources:
             return None
         return Pipeline(self.earlier).run(texts, trace=False)
 
+    def tags(self) -> Sequence[str]:
+        """The parts of speech that tokens can have here. It is a `SpecError` if no stage before this one tags."""
+        from lexiloom.tokens.pipeline import last_tagger
+
+        return last_tagger(self.earlier).tag_names()
+
     @cached_property
     def _rewrites(self) -> list[Callable[[str], str]]:
         filters = [stage.worker for stage in self.earlier if stage.kind == "filter"]

@@ -92,6 +92,37 @@ class Tokenizer:
         """Tokenize a stream of texts chunk by chunk, on all cores, and yield `function` of each chunk in order."""
         return map_chunks(lambda chunk: function(self._run(chunk, trace=offsets)), texts, threads)
 
+    @property
+    def tags(self) -> tuple[str, ...]:
+        """The parts of speech that `tag` can give. It is a `SpecError` if no stage tags."""
+        return (self._pipeline or self._start()).tags
+
+    def tag(self, text: str) -> list[tuple[str, str]]:
+        """The same words as `words` gives, each with its part of speech."""
+        pipeline = self._pipeline or self._start()
+        tokens, tags = pipeline.run_tagged((one_text(text),), trace=False)
+        return list(zip(tokens.words(), map(pipeline.tags.__getitem__, tags.tolist()), strict=True))
+
+    def tag_batch(
+        self,
+        texts: Iterable[str],
+        *,
+        threads: int | None = None,
+        progress: ProgressCallback | None = None,
+        cancel: threading.Event | None = None,
+    ) -> list[list[tuple[str, str]]]:
+        """`tag` for each text, on all cores."""
+        from lexiloom.tokens.tagging import pairs_by_row
+
+        names = self.tags
+        with watch(progress, cancel):
+            parts = map_chunks(lambda chunk: pairs_by_row(*self.tag_ids(chunk, offsets=False), names), texts, threads)
+            return list(chain.from_iterable(parts))
+
+    def tag_ids(self, texts: Iterable[str], *, offsets: bool = True) -> tuple[TokenBatch, Ints]:
+        """`tokenize_batch`, and each token's part of speech as an index into `tags`."""
+        return (self._pipeline or self._start()).run_tagged(text_list(texts), trace=offsets)
+
     def normalize(self, word: str) -> str:
         """A word as the rewriting stages would leave it. It is never cut or dropped."""
         for stage in self.stages:
