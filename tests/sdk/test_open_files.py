@@ -1,5 +1,6 @@
 """A model stays whole, and its file can be saved over, while it is open."""
 
+import shutil
 import sys
 
 import numpy as np
@@ -27,6 +28,15 @@ def test_copying_a_smaller_file_over_an_open_model_does_not_touch_it(format, tmp
     numbered(2).save(tmp_path / "small", format)
     done = run_python("-c", OVERWRITE, tmp_path / "open", tmp_path / "small")
     assert (done.returncode, done.stdout.split()) == (0, ["4999.0", "True", "5000"])
+
+
+def test_a_checkpoints_weights_outlive_a_change_to_their_file(tiny_bert, tmp_path):
+    folder = shutil.copytree(tiny_bert, tmp_path / "bert")
+    expected, opened = lx.embedder(tiny_bert).embed(["cat"]), lx.embedder(folder)
+    opened.embed(["dog"])
+    with (folder / "model.safetensors").open("r+b") as file:
+        file.write(bytes((folder / "model.safetensors").stat().st_size))
+    assert np.array_equal(opened.embed(["cat"]), expected)
 
 
 def test_cached_arrays_outlive_a_change_to_their_file(tmp_path):

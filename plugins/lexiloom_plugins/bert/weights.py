@@ -23,10 +23,11 @@ _TABLES = {
     "position": ("position_embeddings.weight", "wpe.weight"),
 }
 _FIRST_PROCESS = os.getpid()
+_MAPPED_ABOVE_BYTES = 1 << 28  # As for vector files: shortening a mapped file kills the process.
 
 
 class Weights:
-    """The tensors by name, mapped from their files. `tokenizer` is `base` with the `added` tokens."""
+    """The tensors by name, mapped if their file is large. `tokenizer` is `base` with the `added` tokens."""
 
     def __init__(self, checkpoint: Checkpoint, base: lx.Tokenizer, added: tuple[str, ...]) -> None:
         self.checkpoint = checkpoint
@@ -56,9 +57,10 @@ class Weights:
 def read_tensors(file: Path) -> dict[str, Tensor]:
     """From safetensors, or from torch's pickle through the reader that builds only tensors and runs no code."""
     try:
+        is_large = file.stat().st_size > _MAPPED_ABOVE_BYTES
         if file.suffix == ".safetensors":
-            return dict(safetensors.torch.load_file(file))
-        return dict(torch.load(file, "cpu", weights_only=True, mmap=zipfile.is_zipfile(file)))
+            return dict(safetensors.torch.load_file(file, backend="mmap" if is_large else "pread"))
+        return dict(torch.load(file, "cpu", weights_only=True, mmap=is_large and zipfile.is_zipfile(file)))
     except pickle.UnpicklingError:
         raise lx.InputError(
             f"{file} is damaged, or holds more than tensors. lexiloom runs no code in a file."
