@@ -4,18 +4,23 @@ import re
 import runpy
 import shlex
 import shutil
+from functools import cache
 
 import pytest
 
 import lexiloom as lx
-from tests.support import EXTRAS, ROOT, hub_model, needs, run_cli, run_python, shared
+from tests.support import DATA, EXTRAS, ROOT, needs, run_cli, run_python, unavailable
 
 PAGES = [*ROOT.glob("README*.md"), *sorted(ROOT.glob("docs/*.md"))]
-NAMED_SETS = {
-    "google-analogy": "analogy/questions-words.txt",
-    "wordsim353": "similarity/wordsim353.tsv",
-    "pku_test_gold.utf8": "segmentation/pku_test_gold.utf8",
+# A local file that is named like a download stands in for it.
+DATA_FILES = {
+    "sanguo": "corpora/sanguo.txt",
+    "google-analogy": "eval/analogy/questions-words.txt",
+    "wordsim353": "eval/similarity/wordsim353.tsv",
+    "pku_test_gold.utf8": "eval/segmentation/pku_test_gold.utf8",
+    "glove.6B.50d.txt": "formats/glove/test_glove.txt",
 }
+CHECKPOINTS = ["google-bert/bert-base-chinese", "intfloat/e5-small-v2"]
 
 
 def blocks(page, language):
@@ -32,21 +37,44 @@ def commands(page):
     return [line for line in lines if line.startswith("lexiloom ") and not line.startswith("lexiloom tui")]
 
 
+@cache
+def can_fetch(checkpoint):
+    try:
+        return bool(lx.checkpoint_file(checkpoint, "model.safetensors"))
+    except lx.InputError:
+        return False
+
+
+def runnable(examples):
+    """Yields the examples whose outside data is at hand. If there are others, the test ends as `unavailable`."""
+    absent, wanted = {name for name, path in DATA_FILES.items() if not (DATA / path).exists()}, set()
+    for example in examples:
+        names = set(re.findall(r"[\w./-]+", example))
+        if re.match(r"lexiloom (?!train|fit)\S+ bert ", example):
+            names.add(CHECKPOINTS[0])  # The default one.
+        if missing := names & absent | {name for name in CHECKPOINTS if name in names and not can_fetch(name)}:
+            wanted |= missing
+            absent.update(re.findall(r" -o (\S+)", example))
+        else:
+            yield example
+    if wanted:
+        unavailable(f"The examples that need {', '.join(sorted(wanted))} were left out; any others passed.")
+
+
 @pytest.fixture
-def folder(tmp_path, sanguo, topic_lines, topic_loom):
-    """The files that the examples speak of. One that is named like a download stands in for it."""
+def folder(tmp_path, topic_lines, topic_loom):
+    """The files that the examples speak of."""
     needs(*EXTRAS)
-    hub_model("google-bert/bert-base-chinese")
     (tmp_path / "shards").mkdir()
-    for name in ("corpus.txt", "more.txt", "shards/1.txt", "shards/2.txt"):
+    for name in ("corpus.txt", "more.txt", "novel.txt", "shards/1.txt", "shards/2.txt"):
         (tmp_path / name).write_text(
             "\n".join([*topic_lines[:200], *["ice solid water", "steam gas water"] * 5]), encoding="utf-8"
         )
     (tmp_path / "words.txt").write_text("国王\n苹果\n", encoding="utf-8")
-    links = {"examples": ROOT / "examples", "sanguo": sanguo, "novel.txt": sanguo}
-    links |= {name: shared(f"eval/{path}") for name, path in NAMED_SETS.items()}
-    for name, target in (links | {"glove.6B.50d.txt": shared("formats/glove/test_glove.txt")}).items():
-        (shutil.copytree if target.is_dir() else shutil.copyfile)(target, tmp_path / name)
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    for name, path in (DATA_FILES | {"novel.txt": DATA_FILES["sanguo"]}).items():
+        if (DATA / path).exists():
+            shutil.copyfile(DATA / path, tmp_path / name)
     for name in ("wnut17-test", "wnut17-train"):
         (tmp_path / name).write_text("cat\tB-animal\nred\tO\n\n" * 9)
     shutil.copy(topic_loom, tmp_path / "model.loom")
@@ -55,14 +83,14 @@ def folder(tmp_path, sanguo, topic_lines, topic_loom):
 
 @pytest.mark.parametrize("page", [*filter(programs, PAGES)], ids=lambda page: page.name)
 def test_the_python_examples_run(page, folder):
-    for program in programs(page):
+    for program in runnable(programs(page)):
         done = run_python("-c", program.replace("\0", "").replace('lx.download("sanguo")', '"sanguo"'), cwd=folder)
         assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.parametrize("page", [*filter(commands, PAGES)], ids=lambda page: page.name)
 def test_the_commands_run(page, folder):
-    for line in commands(page):
+    for line in runnable(commands(page)):
         done = run_cli(*shlex.split(line.partition(" > ")[0], comments=True)[1:], cwd=folder)
         assert done.returncode == 0, f"{line}\n{done.stderr}"
 

@@ -3,6 +3,7 @@
 import inspect
 import random
 import time
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import ClassVar
 
@@ -113,6 +114,37 @@ def silent_trainer(source, options):
     return corpus.model(np.eye(len(corpus.words)), "broken", options)
 
 
+def swallow_cancel(stage="Working"):
+    with suppress(Exception):
+        lx.advance(lx.Progress(stage))
+
+
+class DeafTokenizer:
+    def tokenize(self, text):
+        swallow_cancel()
+        return []
+
+
+class DeafEmbedder(lx.TextEmbedder):
+    dim = 1
+
+    def embed_batch(self, texts):
+        swallow_cancel("Embedding texts")  # Under the name of the SDK's own stage.
+        return np.ones((len(texts), 1))
+
+
+def deaf_trainer(source, options):
+    swallow_cancel()
+    return silent_trainer(source, options)
+
+
+def greedy_format(recognise):
+    def read(file):
+        raise lx.InputError("Not one of mine after all.")
+
+    return lx.FormatSpec("broken", "Broken.", recognise, read, lossy_writer)
+
+
 def stage(kind, worker):
     return kind("broken", "Broken.", lambda options, resources: worker())
 
@@ -145,6 +177,12 @@ BROKEN = [
     (lx.EmbedderSpec("broken", "Broken.", create=lambda options: Doubles()), "float32", "float64"),
     (lx.EmbedderSpec("broken", "Broken.", create=lambda options: Doubles()), "cancelled", "lx.advance"),
     (lx.EmbedderSpec("broken", "Broken.", lx.Trainer(silent_trainer)), "reports_progress", "lx.advance"),
+    (stage(lx.TokenizerSpec, DeafTokenizer), "cancelled", "ran on"),
+    (stage(lx.FilterSpec, lambda: SimpleNamespace(keep=lambda token: not swallow_cancel())), "cancelled", "ran on"),
+    (lx.EmbedderSpec("broken", "Broken.", create=lambda options: DeafEmbedder()), "cancelled", "ran on"),
+    (lx.EmbedderSpec("broken", "Broken.", lx.Trainer(deaf_trainer)), "reports_progress", "ran on"),
+    (greedy_format(lambda head: True), "other_files", "claims prose"),
+    (greedy_format(lambda head: head[:1].isdigit()), "other_files", "claims a word2vec file"),
     (
         lx.FormatSpec("broken", "Broken.", lambda head: False, careless_reader, lossy_writer),
         "come_back",

@@ -1,8 +1,7 @@
 import json
 import re
-import sys
 from types import SimpleNamespace
-from typing import Annotated, Protocol, runtime_checkable
+from typing import Annotated
 
 import numpy as np
 import pytest
@@ -164,9 +163,14 @@ def test_word_queries_need_no_filters_plugin_either(topic_model, tmp_path, regis
 
 
 def test_asking_for_an_ability_never_trips_over_a_property():
-    @runtime_checkable
-    class HasVocabulary(Protocol):
-        vocab: dict
+    class ReadsProperties(type):
+        """Tests an instance as Python 3.11 tests a protocol. Later versions do not read the property."""
 
-    assert lx.find(lx.tokenizer("char"), lx.Encoder) is None
-    assert sys.version_info >= (3, 12) or lx.find(lx.tokenizer("char"), HasVocabulary) is None
+        def __instancecheck__(cls, thing):
+            return hasattr(thing, "vocab")
+
+    tokenizer = lx.tokenizer("char")
+    with pytest.raises(lx.PluginError):
+        assert tokenizer.vocab
+    assert lx.find(tokenizer, lx.Encoder) is None
+    assert lx.find(tokenizer, ReadsProperties("HasVocabulary", (), {})) is None

@@ -1,12 +1,14 @@
 """What all the contracts share."""
 
+import itertools
 import random
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import entry_points
 from typing import Any
 
@@ -116,8 +118,42 @@ class Contract:
             all(map(same, together, alone * 3)), "Threads disturb each other. Keep what a call changes in its locals."
         )
 
-    def check_cancel(self, work: Callable[[threading.Event], object]) -> None:
-        cancel = threading.Event()
-        cancel.set()
-        with raising(lx.Cancelled, "It ran on after being cancelled. Call lx.advance, and let lx.Cancelled pass."):
-            work(cancel)
+    def check_cancel(self, work: Callable[[], object], sdk_stages: Collection[str] = ()) -> None:
+        """Cancel `work` in each stage of its progress. It must have one besides `sdk_stages`."""
+        events: list[lx.Progress] = []
+        with lx.watch(events.append):
+            work()
+        stages = Counter(event.stage for event in events if not event.first_run and event.stage not in sdk_stages)
+        check(stages, "It reports no progress, so it cannot be cancelled. Call lx.advance in long work.")
+        for stage, count in stages.items():
+            # The SDK may open a stage that the plugin continues, so the second event is tried too.
+            for skipped in range(min(count, 2)):
+                cancel = _CancelOnce(stage, skipped)
+                with suppress(lx.Cancelled), lx.watch(cancel.on_progress, cancel):
+                    work()
+                    advice = f"It ran on after being cancelled in {stage!r}. Let lx.Cancelled from lx.advance pass."
+                    check(not cancel.delivered, advice)
+
+
+class _CancelOnce(threading.Event):
+    """Makes exactly one call of `lx.advance` raise.
+
+    With an event that stayed set, the SDK's next call would raise too, and hide that the plugin swallowed the first.
+    """
+
+    def __init__(self, stage: str, skipped: int) -> None:
+        super().__init__()
+        self.delivered = False
+        self._stage, self._skipped = stage, skipped
+        self._seen = itertools.count()
+        self._thread: int | None = None
+
+    def on_progress(self, event: lx.Progress) -> None:
+        if event.stage == self._stage and next(self._seen) == self._skipped:
+            self._thread = threading.get_ident()
+
+    def is_set(self) -> bool:
+        if self.delivered or self._thread != threading.get_ident():
+            return False
+        self.delivered = True
+        return True

@@ -1,7 +1,6 @@
-"""The contracts of embedders that are ready, and of those that are trained."""
+"""The contracts of pretrained embedders and of trainers."""
 
 import pickle
-import threading
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar
@@ -66,12 +65,8 @@ class EmbedderContract(Contract):
         self.check_threads(self._shared.embed, self._same)
 
     def test_it_can_be_cancelled(self) -> None:
-        def embed(cancel: threading.Event) -> None:
-            with lx.watch(cancel=cancel):
-                embedder.embed(sample_lines())
-
         embedder = self._shared
-        self.check_cancel(embed)
+        self.check_cancel(lambda: embedder.embed(sample_lines(20)))
 
     @property
     def _shared(self) -> Any:
@@ -103,12 +98,7 @@ class TrainerContract(EmbedderContract):
         check(self._same(lx.load(tmp_path / "saved").embed(texts), trained.embed(texts)), advice)
 
     def test_training_reports_progress_and_can_be_cancelled(self) -> None:
-        def train(cancel: threading.Event) -> None:
-            def hear(event: lx.Progress) -> None:
-                if event.stage not in ("Reading", "Numbering words") and not event.first_run:
-                    cancel.set()
-
-            cancel.clear()
-            self.make(progress=hear, cancel=cancel)
-
-        self.check_cancel(train)
+        corpus_events: list[lx.Progress] = []
+        with lx.watch(corpus_events.append):
+            lx.Source(sample_lines()).tokenize()
+        self.check_cancel(self.make, sdk_stages={event.stage for event in corpus_events})

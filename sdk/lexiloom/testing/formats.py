@@ -8,7 +8,13 @@ import pytest
 from hypothesis import strategies as st
 
 import lexiloom as lx
-from lexiloom.testing.base import Contract, awkward_text, check, raising
+from lexiloom.testing.base import Contract, awkward_text, check
+
+_NOT_VECTORS = {
+    "prose": b"This is only prose.\nIt has no vectors.\n",
+    "Chinese prose": "这只是一段文字。\n里面没有向量。\n".encode(),
+    "a PNG image": b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)),
+}
 
 
 class FormatContract(Contract):
@@ -63,9 +69,16 @@ class FormatContract(Contract):
         )
 
     def test_it_leaves_other_files_alone(self, tmp_path: Path) -> None:
-        self._readable(tmp_path).write_text("This is only prose.\nIt has no vectors.\n")
-        with raising(lx.InputError, "It reads prose as vectors. Make `recognise` stricter."):
-            lx.load(tmp_path / "vectors")
+        recognise = lx.registry().format(self.name).recognise
+        if recognise is None:
+            pytest.skip("The format cannot be read.")
+        others = dict(_NOT_VECTORS)
+        for name in ("word2vec", "word2vec-binary", "glove", "projector"):
+            if name != self.name and name in lx.registry().specs(lx.FormatSpec):
+                FormatContract.make(self, ["a", "b", "c", "d"]).save(tmp_path / name, format=name)
+                others[f"a {name} file"] = (tmp_path / name).read_bytes()
+        claimed = [kind for kind, head in others.items() if recognise(head)]
+        check(not claimed, f"It claims {', '.join(claimed)}. Make `recognise` stricter.")
 
     def _written(self, folder: Path) -> Path:
         if not lx.registry().format(self.name).write:

@@ -42,7 +42,8 @@ class _StageContract(Contract):
         self.check_threads(lambda texts: list(map(tokenizer.tokenize, texts)), operator.eq)
 
     def test_it_can_be_cancelled(self) -> None:
-        self.check_cancel(lambda cancel: self.make().words_batch(sample_lines(), cancel=cancel))
+        tokenizer = self.make()
+        self.check_cancel(lambda: tokenizer.words_batch(sample_lines()))
 
 
 class TokenizerContract(_StageContract):
