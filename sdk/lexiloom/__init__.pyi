@@ -13,6 +13,7 @@ from .api.embedding import embed_file as embed_file
 from .api.loading import embedder as embedder
 from .api.loading import load as load
 from .api.source import Source as Source
+from .api.tables import add_columns as add_columns
 from .api.train import train as train
 from .base.arguments import check_k as check_k
 from .base.arrays import Bools as Bools
@@ -68,6 +69,7 @@ from .io.loom import Training as Training
 from .io.number_text import format_rows as format_rows
 from .io.paths import StrPath as StrPath
 from .io.streams import reading as reading
+from .io.tables.spreadsheets import spreadsheet_text as spreadsheet_text
 from .io.text import read_text as read_text
 from .io.word_lists import read_words as read_words
 from .plugins.extensions import find as find

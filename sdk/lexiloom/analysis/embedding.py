@@ -1,22 +1,23 @@
 """Embedding a file of any size into another file, row for row."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, BinaryIO
 
 import msgspec
 import numpy as np
 
 from lexiloom.base.arrays import Floats
-from lexiloom.base.errors import EmptyTextError, OutputError
+from lexiloom.base.errors import EmptyTextError
 from lexiloom.base.progress import Progress, advance
 from lexiloom.base.report import Report
 from lexiloom.corpus.options import ReadOptions
 from lexiloom.corpus.rows import RowReader
 from lexiloom.io.atomic import check_writable, open_output
-from lexiloom.io.number_text import format_rows
-from lexiloom.io.paths import StrPath, content_suffix
+from lexiloom.io.paths import StrPath
+from lexiloom.io.tables.columns import Columns, RowBatch
+from lexiloom.io.tables.writer import OUTPUT_SUFFIXES, SPREADSHEET_SUFFIXES, output_suffix, write_table
 from lexiloom.tokens.chunks import CHUNK_CHARACTERS, text_chunks
 from lexiloom.vectors.embedder import Embedder
 
@@ -27,19 +28,36 @@ _Batches = Iterator[tuple[list[str], Floats]]
 
 
 def write_vectors(
-    embedder: Embedder, files: Sequence[StrPath], output: StrPath, reading: ReadOptions, **options: Any
+    embedder: Embedder,
+    files: Sequence[StrPath],
+    output: StrPath,
+    reading: ReadOptions,
+    own_columns: bool = True,
+    **options: Any,
 ) -> Report:
     """`options` go to the embedder's `embed`."""
-    write = _WRITERS.get(".jsonl" if content_suffix(output) == ".jsonl" else Path(output).suffix.lower())
-    if write is None:
-        raise OutputError(f"Cannot tell what to write to {output}. Give a name that ends in {', '.join(_WRITERS)}.")
-    reader = RowReader(reading)
+    suffix = output_suffix(output, (".npy", *OUTPUT_SUFFIXES))
     check_writable(output, inputs=files)
-    tally = Tally()
-    with open_output(output) as file:
-        rows = (row for path in files for row in reader.rows(path))
-        write(file, tally.embed(embedder, rows, **options), embedder.dim)
-    return tally.report().with_reading(msgspec.structs.replace(reader.report(), skipped_rows=0))  # None is skipped.
+    reader, tally, notes = RowReader(reading), Tally(), list[str]()
+    # Programs that read Parquet or JSON Lines find these two names, whatever the input's columns are called.
+    reserved = () if suffix in SPREADSHEET_SUFFIXES else ("text", "vector")
+
+    def results(texts: Iterator[str]) -> Iterator[Columns]:
+        no_rows = list[str](), np.zeros((0, embedder.dim), np.float32)  # Even an empty input gets a header.
+        for chunk, vectors in chain([no_rows], tally.embed(embedder, texts, **options)):
+            yield {"text": chunk, "vector": vectors} if reserved else {"vector": vectors}
+
+    texts = (row for path in files for row in reader.rows(path))
+    if suffix == ".npy":
+        with open_output(output) as file:
+            _write_npy(file, tally.embed(embedder, texts, **options), embedder.dim)
+    else:
+        batches = (batch for path in files for batch in reader.batches(path))
+        if not own_columns:
+            batches = (RowBatch(batch.texts, {}, "text") for batch in batches)
+        _, notes = write_table(output, batches, results, reserved=reserved)
+    read = reader.report()  # An empty row gets a vector too, so none is skipped.
+    return tally.report().with_reading(msgspec.structs.replace(read, skipped_rows=0, notes=(*read.notes, *notes)))
 
 
 class Tally:
@@ -90,32 +108,3 @@ def _write_npy(file: BinaryIO, batches: _Batches, dim: int) -> None:
         rows += len(vectors)
     file.seek(0)
     write_header(rows)
-
-
-def _write_parquet(file: BinaryIO, batches: _Batches, dim: int) -> None:
-    import pyarrow
-    import pyarrow.parquet
-
-    schema = pyarrow.schema({"text": pyarrow.large_string(), "vector": pyarrow.list_(pyarrow.float32(), dim)})
-    with pyarrow.parquet.ParquetWriter(file, schema, use_dictionary=False) as writer:
-        for texts, vectors in batches:
-            column = pyarrow.FixedSizeListArray.from_arrays(pyarrow.array(vectors.ravel()), dim)
-            writer.write_table(pyarrow.table([list(map(_encoded, texts)), column], schema=schema))
-
-
-def _write_json_lines(file: BinaryIO, batches: _Batches, dim: int) -> None:
-    for texts, vectors in batches:
-        for text, numbers in zip(texts, format_rows(vectors, ","), strict=True):
-            file.write(b'{"text":%s,"vector":[%s]}\n' % (msgspec.json.encode(_encoded(text)), numbers))
-
-
-def _encoded(text: str) -> str:
-    """JSON input can hold a lone surrogate, which no output can."""
-    return text.encode(errors="replace").decode()
-
-
-_WRITERS: dict[str, Callable[[BinaryIO, _Batches, int], None]] = {
-    ".npy": _write_npy,
-    ".parquet": _write_parquet,
-    ".jsonl": _write_json_lines,
-}

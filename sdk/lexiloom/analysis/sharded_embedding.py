@@ -24,9 +24,12 @@ def write_parts(
     reading: ReadOptions,
     **options: Any,
 ) -> Report:
-    """A part replaces itself whole if its task runs twice, and the folder gets its parts only when all are done."""
+    """A part replaces itself whole if its task runs twice, and the folder gets its parts only when all are done.
+
+    Parts hold only `text` and `vector`: shards may differ in their other columns, and the folder needs one schema.
+    """
     folder = Path(output).expanduser()
-    if folder.suffix.lower() in (".npy", ".jsonl") or (folder / FOLDER_MARK).exists():
+    if folder.suffix.lower() in (".npy", ".jsonl", ".csv", ".xlsx") or (folder / FOLDER_MARK).exists():
         raise OutputError(f"On a cluster, the output is a new folder of Parquet parts, and cannot be {output}.")
     paths, tally, read = shard_paths(files), Tally(), Report()
     with replacing_folder(output) as scratch:
@@ -41,6 +44,6 @@ def write_parts(
 
 def _embed(embedder: Embedder, path: Path, part: Path, reading: ReadOptions, **options: Any) -> Report:
     try:
-        return write_vectors(embedder, [path], part, reading, **options)
+        return write_vectors(embedder, [path], part, reading, own_columns=False, **options)
     except EmptyTextError as error:
         raise InputError(f"{path}: {error}") from None

@@ -28,8 +28,9 @@ def embed_file(
     cancel: threading.Event | None = None,
     **options: Any,
 ) -> Report:
-    """Write a vector for each line of `source`, or each cell of its `column`, to .npy, .parquet or .jsonl.
+    """Write a vector for each line of `source`, or each cell of its `column`, to .npy or to a table.
 
+    A table (.csv, .xlsx, .parquet or .jsonl) keeps the input's own columns.
     `options` are `ReadOptions`, or go to the embedder's `embed`. With a `distributed.Client`, `output` is a new folder,
     which gets a Parquet part for each file of `source`.
     """

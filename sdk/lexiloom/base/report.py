@@ -19,7 +19,7 @@ class Report(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     repeated_words: int = 0
     """Rows of a vector file that were left out because their word had a row already."""
     rows: int = 0
-    """The texts that were embedded from a file."""
+    """The rows of a file that were embedded or written."""
     skipped_rows: int = 0
     """Rows of a table whose cell was empty."""
     replaced_characters: int = 0

@@ -13,10 +13,12 @@ from lexiloom.corpus.options import ReadOptions
 from lexiloom.io.archives import is_hidden
 from lexiloom.io.paths import STDIN, StrPath, is_local
 from lexiloom.io.streams import InputFile, open_inputs, reading
+from lexiloom.io.tables.columns import RowBatch, line_batches, table_batches, without_surrogates
 from lexiloom.io.tables.opening import TextOrTable
-from lexiloom.io.tables.table import shown_headings
+from lexiloom.io.tables.table import Column, Table, shown_headings
 
 Item = TypeVar("Item")
+_FileReader = Callable[[TextOrTable], Iterator[Item]]
 
 _MOST_NOTES = 5  # A folder of a thousand workbooks would have the same note for each.
 
@@ -80,26 +82,36 @@ class RowReader:
 
     def rows(self, path: StrPath) -> Iterator[str]:
         """One string for each line or table row, empty ones included."""
-        return self._read(path, lambda file: file.lines(), lambda text, file, line: text)
+        return self._read(path, lambda file: file.lines(), self._cells(lambda text, file, line: text))
 
     def placed_rows(self, path: StrPath) -> Iterator[PlacedText]:
         def placed_lines(file: TextOrTable) -> Iterator[PlacedText]:
             return (PlacedText(text, file.name, line) for line, text in enumerate(file.lines(), 1))
 
-        return self._read(path, placed_lines, PlacedText)
+        return self._read(path, placed_lines, self._cells(PlacedText))
 
     def blocks(self, path: StrPath) -> Iterator[str]:
         """The same text in pieces of bounded size, with a newline after each row."""
-        return self._read(path, lambda file: chain(file.blocks, "\n"), lambda text, file, line: text + "\n")
+        return self._read(path, lambda file: chain(file.blocks, "\n"), self._cells(lambda text, *place: text + "\n"))
 
-    def _read(
-        self, path: StrPath, of_text: Callable[[TextOrTable], Iterator[Item]], of_cell: Callable[[str, str, int], Item]
-    ) -> Iterator[Item]:
+    def batches(self, path: StrPath) -> Iterator[RowBatch]:
+        """The rows with all of their columns. Plain text has one, `text`."""
+
+        def of_table(file: TextOrTable) -> Iterator[RowBatch]:
+            for batch in table_batches(*self._table(file), is_workbook=file.format == "workbook"):
+                if file.format == "json":
+                    batch, replaced = without_surrogates(batch)
+                    self._replaced += replaced
+                yield batch
+
+        return self._read(path, lambda file: line_batches(file.lines()), of_table)
+
+    def _read(self, path: StrPath, of_text: _FileReader[Item], of_table: _FileReader[Item]) -> Iterator[Item]:
         with open_inputs(path) as files:
             try:
                 for self._file in files:
                     file = TextOrTable(self._file, self.options.encoding, self.options.errors)
-                    yield from of_text(file) if self._is_plain(file) else self._cells(file, of_cell)
+                    yield from of_text(file) if self._is_plain(file) else of_table(file)
                     self._replaced += file.text.replaced
                     self._encodings.update(filter(None, [file.text.encoding]))
             finally:
@@ -112,7 +124,18 @@ class RowReader:
             raise OptionError(f"{min(idle)} applies to a table. Say which `column` (--column) of {file.name} to read.")
         return True
 
-    def _cells(self, file: TextOrTable, of_cell: Callable[[str, str, int], Item]) -> Iterator[Item]:
+    def _cells(self, of_cell: Callable[[str, str, int], Item]) -> _FileReader[Item]:
+        def read(file: TextOrTable) -> Iterator[Item]:
+            table, key = self._table(file)
+            for row in table.rows:
+                text = table.text(row, key)
+                if not text.strip():
+                    self._empty_cells += 1
+                yield of_cell(text, file.name, row.number)
+
+        return read
+
+    def _table(self, file: TextOrTable) -> tuple[Table, Column]:
         options = self.options
         table = file.table(
             options.column,
@@ -129,11 +152,7 @@ class RowReader:
                 + " For a table without a header, give the column's position, counted from 0."
             )
         self._notes += table.notes
-        for row in table.rows:
-            text = table.text(row, table.key)
-            if not text.strip():
-                self._empty_cells += 1
-            yield of_cell(text, file.name, row.number)
+        return table, table.key
 
 
 def read_rows(

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +11,6 @@ from typing import Any, Literal, NamedTuple
 import lexiloom as lx
 
 Row = Sequence[str | int | float | None]
-
-# What a spreadsheet would take for a formula, a number, a date or a truth value; and the mark itself.
-_NOT_TEXT = re.compile(r"\s*[-=+@＝＋－＠']|[\t\r\n]|\s*(?:[($.]*\d[\d\s.,:/%eE)-]*|true|false)\s*$", re.IGNORECASE)
 
 
 class Column(NamedTuple):
@@ -60,4 +56,4 @@ def export(table: Table, path: str) -> None:
 
 
 def _kept_as_text(value: object) -> object:
-    return f"'{value}" if isinstance(value, str) and _NOT_TEXT.match(value) else value
+    return lx.spreadsheet_text(value) if isinstance(value, str) else value

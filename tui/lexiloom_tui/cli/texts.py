@@ -39,7 +39,7 @@ def embed(
     cluster: ClusterAddress = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write a vector for each row to .npy, .parquet or .jsonl."""
+    """Write a vector for each row to .npy, or beside the rows' own columns to .csv, .xlsx, .parquet or .jsonl."""
     with lx.connect(cluster) as client:
         report = lx.embed_file(
             model,

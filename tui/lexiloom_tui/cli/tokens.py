@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import asdict
 from functools import partial
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Annotated, Any
 
 import typer
@@ -19,9 +19,10 @@ from lexiloom_tui.cli.arguments import (
     TokenizerSpec,
     takes_reading,
 )
+from lexiloom_tui.cli.table_output import TableOutput, save_columns, tell_reading
 from lexiloom_tui.display import token_label, visible
 from lexiloom_tui.inputs import corpus_paths
-from lexiloom_tui.output import notice, print_json, print_table, to_json, write
+from lexiloom_tui.output import print_json, print_table, to_json, write
 
 Spec = Annotated[str, typer.Argument(metavar="SPEC", help='A pipeline such as "jieba | no_punct", or a saved one.')]
 
@@ -31,6 +32,7 @@ def tokenize(
     spec: Spec,
     text: Annotated[str | None, typer.Argument(metavar="TEXT", help="By default, standard input.")] = None,
     file: InputFile = None,
+    output: TableOutput = None,
     ids: Annotated[bool, typer.Option("--ids", help="Show ids. For a file, in place of the tokens.")] = False,
     offsets: Annotated[bool, typer.Option("--offsets", help="For a file, add @START:END to each token.")] = False,
     *,
@@ -42,9 +44,15 @@ def tokenize(
 
     TEXT gives a table with offsets. A file gives one line for each of its lines, with spaces between the tokens.
     """
-    rows = _texts(text, file, reading)
     tokenizer = lx.tokenizer(spec)
     vocab = tokenizer.vocab if ids else None
+    if output is not None:
+        if cluster is not None:
+            raise lx.OptionError("-o writes one table on this machine. Leave out either -o or --cluster.")
+        lx.check_writable(output, inputs=[spec])
+        save_columns(partial(_token_columns, tokenizer, vocab, offsets), text, file, output, reading, as_json)
+        return
+    rows = _texts(text, file, reading)
     if text is not None:
         records = _records(tokenizer.tokenize(text), vocab)
         if as_json:
@@ -86,7 +94,7 @@ def count(
     """Count a corpus's words, commonest first."""
     with lx.connect(cluster) as client:
         read = lx.Source(corpus_paths(corpus), tokenizer, client=client, **reading).tokenize(min_count)
-    _tell(read.report)
+    tell_reading(read.report)
     rows = list(zip(read.words[:k], read.counts[:k].tolist(), strict=True))
     if as_json:
         print_json(dict(rows))
@@ -142,13 +150,27 @@ def _texts(text: str | None, file: str | None, reading: Reading) -> Iterable[str
         raise lx.OptionError("Give either a text or -i FILE, not both.")
     if text is None and file is None and sys.stdin.isatty():
         raise lx.OptionError("Give a text or -i FILE, or pipe text in.")
-    return [text] if text is not None else lx.read_rows(file or "-", report=_tell, **reading)
+    return [text] if text is not None else lx.read_rows(file or "-", report=tell_reading, **reading)
 
 
-def _tell(report: lx.Report) -> None:
-    """What was assumed or replaced while a file was read."""
-    for line in lx.Report(replaced_characters=report.replaced_characters, notes=report.notes).lines():
-        notice(line)
+def _token_columns(
+    tokenizer: "lx.Tokenizer", vocab: Mapping[str, int] | None, offsets: bool, texts: list[str]
+) -> dict[str, list[list[Any]]]:
+    def columns_of(tokens: "lx.TokenBatch") -> dict[str, list[list[Any]]]:
+        shown = tokens if vocab else tokens.select(str.strip)
+        columns: dict[str, list[list[Any]]] = {"tokens": shown.words_by_row()}
+        if vocab:
+            columns["ids"] = [[vocab[token] for token in row] for row in columns["tokens"]]
+        if offsets:
+            bounds = list(pairwise(shown.rows.tolist()))
+            for name, places in zip(["starts", "ends"], shown.offsets().T.tolist(), strict=True):
+                columns[name] = [places[first:last] for first, last in bounds]
+        return columns
+
+    parts = list(tokenizer.map_batches(columns_of, texts, offsets=offsets)) or [
+        columns_of(tokenizer.tokenize_batch([]))
+    ]
+    return {name: [row for part in parts for row in part[name]] for name in parts[0]}
 
 
 def _json_array(parts: Iterable[str]) -> Iterator[str]:

@@ -17,17 +17,23 @@ def parquet_table(file: InputFile, column: Column | None, all_columns: bool) -> 
     """Unless `all_columns`, a row holds only the chosen one, and the others are never read."""
     import pyarrow.parquet
 
+    def batches(names: list[str] | None) -> Iterator[Any]:
+        with _parquet_errors(file.name):
+            if not parquet.metadata.num_rows:
+                yield pyarrow.RecordBatch.from_pylist([], parquet.schema_arrow)
+            yield from parquet.iter_batches(_ROWS_AT_ONCE, columns=names)
+
     def rows(names: list[str]) -> Iterator[Row]:
         with _parquet_errors(file.name):
-            batches = parquet.iter_batches(_ROWS_AT_ONCE, columns=names)
-            for number, cells in enumerate((cells for batch in batches for cells in batch.to_pylist()), 1):
+            for number, cells in enumerate((cells for batch in batches(names) for cells in batch.to_pylist()), 1):
                 yield Row(number, number, cells)
 
     with _parquet_errors(file.name):
         parquet = pyarrow.parquet.ParquetFile(_seekable(file))
     names = parquet.schema_arrow.names
     key = None if column is None else names[position_in(names, column, file.name)]
-    return Table(file.name, rows(names if all_columns or key is None else [key]), names, key, "row")
+    read = names if all_columns or key is None else [key]
+    return Table(file.name, rows(read), names, key, "row", record_batches=batches(None))
 
 
 def workbook_table(file: InputFile, column: Column | None, sheet: str | int | None) -> Table:

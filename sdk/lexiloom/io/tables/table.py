@@ -30,6 +30,8 @@ class Table:
     key: Column | None = None
     unit: str = "line"
     notes: list[str] = field(default_factory=list)
+    record_batches: Iterator[Any] | None = None
+    """A Parquet file's rows as Arrow holds them, with their exact types. Read either these or `rows`."""
 
     def text(self, row: Row, key: Column) -> str:
         """A cell as text. A missing one is empty."""
