@@ -9,6 +9,7 @@ from lexiloom.kernels import add_words, new_trie
 from lexiloom_plugins.jieba import DictionaryOptions, JiebaOptions
 from lexiloom_plugins.jieba.dictionary import NONE_WHOLE, Dictionary
 from lexiloom_plugins.jieba.regions import find_phrases, find_words
+from lexiloom_plugins.jieba.tagging import PartsOfSpeech
 from lexiloom_plugins.jieba.user_words import Entry, read_entries, read_main_dictionary
 
 # The words that each tokenizer can find by a look-up in the dictionary.
@@ -36,8 +37,9 @@ class Phrases:
         return find_phrases(texts.codes, texts.spans, self._trie, lx.character_classes())
 
 
-class Jieba:
+class Jieba(PartsOfSpeech):
     def __init__(self, options: JiebaOptions, resources: lx.Resources) -> None:
+        super().__init__(options, resources)
         entries = read_entries(options, resources)
         dictionary = Dictionary(entries, read_main_dictionary(options, resources))
         self._phrases = Phrases(entries, _JIEBA_BLOCK.fullmatch)
@@ -49,8 +51,9 @@ class Jieba:
         return lx.TokenBatch(texts, self._cut(texts.codes, regions, whole, self._hmm))
 
 
-class Words:
+class Words(PartsOfSpeech):
     def __init__(self, options: DictionaryOptions, resources: lx.Resources) -> None:
+        super().__init__(options, resources)
         self._entries = read_entries(options, resources)
         self._main = read_main_dictionary(options, resources)
         self._phrases = Phrases(self._entries, _HAN_RUN.fullmatch)
