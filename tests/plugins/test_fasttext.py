@@ -10,7 +10,10 @@ from hypothesis import strategies as st
 
 import lexiloom as lx
 from lexiloom import training
-from lexiloom_plugins.fasttext.hashing import hash_words, ngram_texts
+from lexiloom_plugins.word2vec.fasttext.hashing import hash_words, ngram_texts
+from lexiloom_plugins.word2vec.hogwild import WindowTrainer
+from lexiloom_plugins.word2vec.inputs import InputLayer, Parts
+from lexiloom_plugins.word2vec.windows import Windows, keep_thresholds
 from tests.support import TOPICS, needs, run_cli, run_python, shared
 
 UNKNOWN = ["governmentalism", "Australian's", "THE", "нечеловеческий", "中文", "a b"]
@@ -138,6 +141,7 @@ def test_a_model_without_ngrams_can_be_exported_too(topic_model, tmp_path):
     assert np.array_equal(lx.load(tmp_path / "m.bin").vectors, topic_model.vectors)
 
 
+@pytest.mark.kernel
 @pytest.mark.parametrize("cbow", [False, True])
 def test_each_part_takes_the_change_of_a_word_made_of_their_mean(cbow):
     """word2vec's pass is checked against the reference, and this one against word2vec's."""
@@ -148,10 +152,10 @@ def test_each_part_takes_the_change_of_a_word_made_of_their_mean(cbow):
     changes = []
     for inputs, parts in (
         (means, {}),
-        (rows, {"parts": training.Parts(offsets, np.arange(len(rows), dtype=np.int32))}),
+        (rows, {"parts": Parts(offsets, np.arange(len(rows), dtype=np.int32))}),
     ):
         before, targets = inputs.copy(), training.negative_sampling(counts, 5)
-        trainer = training.WindowTrainer(inputs, targets, training.keep_thresholds(counts, 0), 3, cbow, **parts)
+        trainer = WindowTrainer(InputLayer(inputs, **parts), targets, Windows(keep_thresholds(counts, 0), 3, cbow))
         trainer(np.tile(np.arange(9, dtype=np.int32), 4), 0.1, 0.1, 1)
         changes.append(inputs - before)
     assert abs(changes[0]).max() > 0.01

@@ -47,7 +47,7 @@ def test_counts_equal_a_brute_force_count(lines, window, budget, threads):
     # An epoch fits each pair once, and pairs that run side by side share no row.
     fitted = []
     for pieces in _Blocks(matrix, 10.0, 1, threads).rounds(np.random.default_rng(0), most=3):
-        blocks = [matrix.shelf.read(*piece) for piece in pieces]
+        blocks = [matrix.store.read(*piece) for piece in pieces]
         for side in ("word", "context"):
             assert len({row for block in blocks for row in block[side]}) == sum(
                 len(set(block[side])) for block in blocks

@@ -1,6 +1,7 @@
 """The kernels against plain numpy versions of the same steps."""
 
 import heapq
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -10,8 +11,12 @@ from hypothesis import strategies as st
 import lexiloom as lx
 from lexiloom import training
 from lexiloom.kernels import kernel, next_state
-from lexiloom.training.targets import draw_noise
-from lexiloom.training.windows import MAX_INPUTS
+from lexiloom.training import draw_noise
+from lexiloom.training.step import GROUP
+from lexiloom_plugins.word2vec import hogwild
+from lexiloom_plugins.word2vec.hogwild import WindowTrainer
+from lexiloom_plugins.word2vec.inputs import InputLayer
+from lexiloom_plugins.word2vec.windows import MAX_INPUTS, Windows, keep_thresholds
 
 pytestmark = pytest.mark.kernel
 
@@ -35,7 +40,10 @@ def reference_step(inputs, rows, outputs, targets, signs, rate):
 
 
 def reference_pass(inputs, outputs, targets, ids, window, cbow, rates, seed):
-    """A pass over words that are all different. Only the random draws are taken from the kernel's own helpers."""
+    """Each position works on a copy of its word's vector while it is in the window, and then adds its change back.
+
+    Only the random draws are taken from the kernel's own helpers.
+    """
     state = np.uint64(seed)
     for _ in ids:  # Subsampling draws once for each id.
         state = np.uint64(next_state.py_func(state))
@@ -43,12 +51,18 @@ def reference_pass(inputs, outputs, targets, ids, window, cbow, rates, seed):
     reach = int(next_state.py_func(np.uint64(state)) >> np.uint64(32)) * window >> 32
     line_of = np.cumsum(ids == lx.LINE_END)
     loss = 0
-    for centre in np.flatnonzero(ids != lx.LINE_END):
+    is_word = set(np.flatnonzero(ids != lx.LINE_END).tolist())
+    copies, on_entry = np.zeros((2, len(ids), inputs.shape[1]))
+    for centre in range(-window, len(ids) + window + 1):
+        if (leaving := centre - window - 1) in is_word:
+            inputs[ids[leaving]] += copies[leaving] - on_entry[leaving]
+        if (entering := centre + window) in is_word:
+            copies[entering] = on_entry[entering] = inputs[ids[entering]]
+        if centre not in is_word:
+            continue
         word, reach = ids[centre], reach % window + 1
         around = range(max(0, centre - reach), min(len(ids), centre + reach + 1))
-        context = [
-            ids[at] for at in around if at != centre and ids[at] != lx.LINE_END and line_of[at] == line_of[centre]
-        ]
+        context = [at for at in around if at != centre and at in is_word and line_of[at] == line_of[centre]]
         if targets.negatives:
             drawn = noise.reshape(len(ids), -1)[centre]
             rows, signs = np.r_[word, drawn], np.r_[1, np.where(drawn == word, 0, -1)]
@@ -56,15 +70,15 @@ def reference_pass(inputs, outputs, targets, ids, window, cbow, rates, seed):
             steps = targets.path_steps[targets.path_offsets[word] : targets.path_offsets[word + 1]]
             rows, signs = steps // 2, np.where(steps % 2, -1, 1)
         rate = np.interp(centre, [0, len(ids)], rates)
-        groups = [slice(start, start + training.GROUP) for start in range(0, len(rows), training.GROUP)]
+        groups = [slice(start, start + GROUP) for start in range(0, len(rows), GROUP)]
         if cbow and context:
-            mean = inputs[context].mean(axis=0, keepdims=True)
+            mean = copies[context].mean(axis=0, keepdims=True)
             stepped = mean.copy()
             loss += sum(reference_step(stepped, [0], outputs, rows[group], signs[group], rate) for group in groups)
-            inputs[context] += stepped - mean
+            copies[context] += stepped - mean
         for start in range(0, 0 if cbow else len(context), MAX_INPUTS):
             batch = context[start : start + MAX_INPUTS]
-            loss += sum(reference_step(inputs, batch, outputs, rows[group], signs[group], rate) for group in groups)
+            loss += sum(reference_step(copies, batch, outputs, rows[group], signs[group], rate) for group in groups)
     return loss
 
 
@@ -79,10 +93,12 @@ def reference_pass(inputs, outputs, targets, ids, window, cbow, rates, seed):
 )
 def test_a_pass_equals_the_reference(cbow, hierarchical, counts, dim, window, negatives, seed):
     chance = np.random.default_rng(seed)
-    ids = np.insert(chance.permutation(len(counts)), chance.integers(0, len(counts), 2), lx.LINE_END).astype(np.int32)
+    ids = chance.choice(len(counts), 50, p=counts / counts.sum()).astype(np.int32)
+    ids[20] = ids[21]  # Words repeat within a window, and side by side too.
+    ids = np.insert(ids, chance.integers(0, len(ids), 2), lx.LINE_END)
     targets = training.hierarchical_softmax(counts) if hierarchical else training.negative_sampling(counts, negatives)
     inputs = training.zero_matrix(len(counts), dim)
-    trainer = training.WindowTrainer(inputs, targets, training.keep_thresholds(counts, 0), window, cbow)
+    trainer = WindowTrainer(InputLayer(inputs), targets, Windows(keep_thresholds(counts, 0), window, cbow))
     for matrix in (inputs, trainer.outputs):
         matrix[:, :dim] = chance.normal(0, 1.5 / dim**0.25, (len(counts), dim))
     expected_inputs, expected_outputs = inputs.astype(float), trainer.outputs.astype(float)
@@ -94,6 +110,39 @@ def test_a_pass_equals_the_reference(cbow, hierarchical, counts, dim, window, ne
     np.testing.assert_allclose(inputs, expected_inputs, atol=2e-5)
     np.testing.assert_allclose(trainer.outputs, expected_outputs, atol=2e-5)
     assert loss == pytest.approx(expected, rel=1e-3, abs=1e-3)
+
+
+@pytest.mark.parametrize("hierarchical", [False, True])
+def test_two_threads_average_their_changes_to_busy_rows_and_add_the_others(hierarchical, monkeypatch):
+    """The second thread's whole slice runs after the first one's kernel and before its merge."""
+    counts, chance = 10**6 // np.arange(1, 401), np.random.default_rng(0)
+    targets = training.hierarchical_softmax(counts) if hierarchical else training.negative_sampling(counts, 1)
+    inputs, busy = training.zero_matrix(len(counts), 16), targets.busy
+    trainer = WindowTrainer(InputLayer(inputs), targets, Windows(keep_thresholds(counts, 0), 3, False), threads=2)
+    inputs[:], trainer.outputs[:] = chance.normal(0, 0.5, (2, *inputs.shape))
+    first, second = chance.choice(len(counts), (2, 200), p=counts / counts.sum()).astype(np.int32)
+    expected_inputs, expected_outputs = inputs.astype(float), trainer.outputs.astype(float)
+    before, ends = expected_outputs[:busy].copy(), []
+    with np.errstate(over="ignore"):
+        for seed, ids in enumerate((first, second)):
+            expected_outputs[:busy] = before
+            reference_pass(expected_inputs, expected_outputs, targets, ids, 3, False, (0.01, 0.01), seed)
+            ends.append(expected_outputs[:busy].copy())
+    expected_outputs[:busy] = np.mean(ends, axis=0)
+
+    def interrupted(*arguments):
+        monkeypatch.undo()
+        result = hogwild.train_windows(*arguments)
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(trainer, second, 0.01, 0.01, 1).result()
+        return result
+
+    monkeypatch.setattr(hogwild, "train_windows", interrupted)
+    trainer(first, 0.01, 0.01, 0)
+
+    assert 0 < busy < len(counts) and abs(ends[0] - ends[1]).max() > 0.01
+    np.testing.assert_allclose(inputs, expected_inputs, atol=2e-5)
+    np.testing.assert_allclose(trainer.outputs, expected_outputs, atol=2e-5)
 
 
 def test_noise_follows_counts_to_the_power_three_quarters():
@@ -125,4 +174,4 @@ def test_subsampling_keeps_words_as_gensim_does(topic_lines):
     oracle.build_vocab(lines)
     corpus = lx.Source(lines).tokenize()
     expected = [oracle.wv.get_vecattr(word, "sample_int") for word in corpus.words]
-    np.testing.assert_allclose(training.keep_thresholds(corpus.counts, 0.02), expected, rtol=1e-6)
+    np.testing.assert_allclose(keep_thresholds(corpus.counts, 0.02), expected, rtol=1e-6)

@@ -15,7 +15,8 @@ import pytest
 
 import lexiloom as lx
 from lexiloom.distributed import dask as connection
-from lexiloom.training import replicas
+from lexiloom.training import RowChanges
+from lexiloom_plugins.word2vec import replicas
 from tests.support import TOPICS, run_cli, run_python
 
 
@@ -111,7 +112,7 @@ def test_killing_a_worker_changes_nothing_in_the_result(client, shards):
 
 @pytest.mark.kernel
 def test_a_rare_row_gets_the_sum_of_its_changes_and_a_busy_one_the_mean():
-    changes = [replicas.Change.of(np.array(rows), np.ones((len(rows), 1), np.float32)) for rows in ([0, 3], [0, 2, 3])]
+    changes = [RowChanges.of(np.array(rows), np.ones((len(rows), 1), np.float32)) for rows in ([0, 3], [0, 2, 3])]
     merged = replicas.merge(changes, np.array([1e9, 1, 1, 1e-6]))
     assert (merged.rows.tolist(), (merged.scales * merged.steps[:, 0]).tolist()) == (
         [0, 2, 3],
@@ -167,4 +168,4 @@ def test_a_script_without_a_main_guard_gets_one_message(tmp_path):
 def test_many_workers_get_replicas_only_for_enough_text_and_merge_more_gently(tokens, count):
     shards = MagicMock(**{"__len__.return_value": tokens, "cluster.workers.return_value": dict.fromkeys(range(24))})
     made = replicas.Replicas(shards, None, [], [np.ones(1), np.ones(1)], 8, 1)
-    assert len(made) == count and made._pulls[1] == count / 4
+    assert len(made) == count and made._strengths[1] == count / 4

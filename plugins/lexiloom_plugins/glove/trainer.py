@@ -36,7 +36,7 @@ def train(source: lx.Source, options: GloveOptions) -> lx.Model:
     piece_size = _PIECE_NUMBERS // rates.shape[1]
 
     def work(piece: tuple[int, int, int]) -> training.Outcome:
-        pairs = matrix.shelf.read(*piece)
+        pairs = matrix.store.read(*piece)
         return training.Outcome(fit_pairs(pairs, words, contexts, rates), len(pairs), len(pairs))
 
     fit_pairs(np.zeros(0, PAIR), words, contexts, rates)  # Any compiling happens here, where Ctrl-C can interrupt it.
@@ -61,7 +61,7 @@ def initial_parameters(size: int, dim: int, lr: float, seed: int) -> tuple[lx.Fl
 
 
 class _Blocks:
-    """Turns each stripe of counts on the shelf into pairs that are ready to fit."""
+    """Turns each stripe of counts in the store into pairs that are ready to fit."""
 
     def __init__(self, matrix: training.CountMatrix, x_max: float, seed: int, threads: int | None) -> None:
         seeds = np.random.default_rng(seed).integers(2**63, size=STRIPES, dtype=np.uint64)
@@ -71,7 +71,7 @@ class _Blocks:
             counts, pairs = cells["count"].copy(), np.empty(len(cells), PAIR)
             logs, weights = np.log(counts), np.minimum(counts / np.float32(x_max), 1) ** np.float32(ALPHA)
             starts = make_blocks(stripe, offsets, cells, logs, weights, seeds[stripe], pairs)
-            matrix.shelf.put(stripe, pairs)
+            matrix.store.put(stripe, pairs)
             return starts.tolist(), float((weights * logs * logs).sum()) / 2
 
         self._starts: list[list[int]] = []

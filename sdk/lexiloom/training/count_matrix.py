@@ -15,16 +15,16 @@ from lexiloom.corpus.shards import Shards
 from lexiloom.tokens.batch import ranges, row_offsets
 from lexiloom.training.pair_counting import CELL, STRIPES, Rows, add_stripe, places_by_word
 from lexiloom.training.sharded_counts import count_on_cluster
-from lexiloom.training.spill_store import Shelf
+from lexiloom.training.spill_store import SpillStore
 
 _SEGMENT_BYTES_A_TOKEN = 32  # Eight are the segment's own, which leaves three quarters of the budget to the counts.
 _MOST_PAIRS_AT_ONCE = 1 << 31  # A stripe of these takes a few tenths of a second, which Ctrl-C must wait for.
 
 
 class CountMatrix:
-    """The matrix X of a corpus, in stripes on a `shelf` that spills to disk beyond `budget` bytes.
+    """The matrix X of a corpus, in stripes in a `store` that spills to disk beyond `budget` bytes.
 
-    `cell_bytes` is the most that the caller will keep on the shelf for each cell, for the estimate of disk space.
+    `cell_bytes` is the most that the caller will keep in the store for each cell, for the estimate of disk space.
     """
 
     def __init__(
@@ -35,7 +35,7 @@ class CountMatrix:
         advice = "Lower window, or raise min_count."
         check_memory(min(needed, budget), "The co-occurrence counts", "Lower `memory`, so that they go to disk.")
         check_disk(Path(tempfile.gettempdir()), needed - budget, "The co-occurrence counts", f"{advice} Or set TMPDIR.")
-        self.shelf = Shelf(budget * 3 // 4)
+        self.store = SpillStore(budget * 3 // 4)
         self._offsets: dict[int, Longs] = {}
         if isinstance(corpus.ids, Shards):
             for stripe, rows in enumerate(count_on_cluster(corpus.ids, self.size, window)):
@@ -57,8 +57,8 @@ class CountMatrix:
         return sum(int(offsets[-1]) for offsets in self._offsets.values())
 
     def take(self, stripe: int) -> Rows:
-        """A stripe, which leaves the shelf."""
-        return Rows(self._offsets[stripe], self.shelf.take(stripe))
+        """A stripe, which leaves the store."""
+        return Rows(self._offsets[stripe], self.store.take(stripe))
 
     def whole(self) -> Rows:
         """All the rows, in memory and in order."""
@@ -68,7 +68,7 @@ class CountMatrix:
             lengths[stripe::STRIPES] = np.diff(offsets)
         rows = Rows(row_offsets(lengths), np.empty(len(self), CELL))
         for stripe in self._offsets:
-            rows.cells[ranges(rows.offsets[:-1][stripe::STRIPES], lengths[stripe::STRIPES])] = self.shelf.read(stripe)
+            rows.cells[ranges(rows.offsets[:-1][stripe::STRIPES], lengths[stripe::STRIPES])] = self.store.read(stripe)
         return rows
 
     def _count(self, ids: Ints, starts: Longs, places: Ints, window: int, stripe: int) -> None:
@@ -76,7 +76,7 @@ class CountMatrix:
         self._put(stripe, add_stripe(ids, starts, places, window, stripe, earlier))
 
     def _put(self, stripe: int, rows: Rows) -> None:
-        self.shelf.put(stripe, rows.cells)
+        self.store.put(stripe, rows.cells)
         self._offsets[stripe] = rows.offsets
 
 

@@ -10,7 +10,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from lexiloom.base.errors import Cancelled, ClusterError, TrainingError
 from lexiloom.base.progress import Progress, advance
-from lexiloom.base.threads import threaded_map
+from lexiloom.base.threads import available_cores, threaded_map
 from lexiloom.training.checkpoints import Checkpoints
 
 Piece = TypeVar("Piece")
@@ -96,6 +96,11 @@ def run_epochs(job: Job[Piece], threads: int | None, checkpoints: Checkpoints) -
     if not losses[-1] <= job.failed_loss:
         raise diverged(job.lr)
     return losses
+
+
+def thread_count(wanted: int | None, most: int) -> int:
+    """The threads that the user asked for, or else one for each core, but no more than there is work for."""
+    return max(1, min(wanted or available_cores(), most))
 
 
 def diverged(lr: float) -> TrainingError:

@@ -1,6 +1,6 @@
 """The options that mean the same in every trainer that has them."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from lexiloom.plugins.options import Options, option
 
@@ -19,20 +19,3 @@ class VectorOptions(Options, frozen=True):
     ] = None
     threads: Annotated[int | None, option("By default, one for each core.", ge=1, le=1024)] = None
     seed: Annotated[int, option("With threads=1, a seed repeats a run bit for bit.", ge=0)] = 1
-
-
-class PredictionOptions(VectorOptions, frozen=True):
-    mode: Annotated[
-        Literal["skipgram", "cbow"], option("Predict a word from each of its neighbours, or from their mean.")
-    ] = "skipgram"
-    loss: Annotated[Literal["negative", "hierarchical"], option("Negative sampling, or hierarchical softmax.")] = (
-        "negative"
-    )
-    negative: Annotated[int, option("Noise words for each true word, in negative sampling.", ge=1, le=1000)] = 5
-    sample: Annotated[
-        float | None,
-        option("Thin out words above this share of the corpus; 0 keeps all. By default, set by its size.", ge=0, le=1),
-    ] = None
-    start_weight: Annotated[
-        float, option("With start_from, how much the earlier text counts. At 0, old words move freely.", ge=0, le=10**9)
-    ] = 1.0

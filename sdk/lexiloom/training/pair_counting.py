@@ -43,7 +43,8 @@ def places_by_word(ids: Ints, first: int, stop: int, size: int) -> tuple[Longs, 
     """A counting sort: word w stands at `places[starts[w]:starts[w + 1]]`."""
     starts = np.zeros(size + 2, np.int64)
     for at in range(first, stop):
-        starts[ids[at] + 2] += ids[at] != LINE_END
+        if ids[at] != LINE_END:
+            starts[ids[at] + 2] += 1
     for word in range(size):
         starts[word + 2] += starts[word + 1]
     places = np.empty(starts[size + 1], np.int32)
@@ -84,7 +85,8 @@ def count_stripe(
                     if other == LINE_END:
                         break
                     touched[np.uint64(count)] = other
-                    count += sums[np.uint64(other)] == 0
+                    if sums[np.uint64(other)] == 0:
+                        count += 1
                     sums[np.uint64(other)] += 1 / distance
         for index in range(count):
             cells[offsets[row] + index]["column"] = touched[index]

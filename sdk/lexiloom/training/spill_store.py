@@ -8,19 +8,19 @@ from numpy.typing import NDArray
 from lexiloom.io.scratch import ScratchArray
 
 
-class Shelf:
+class SpillStore:
     """Threads may use it at once, each with keys of its own."""
 
     def __init__(self, budget_bytes: int) -> None:
-        self._room = budget_bytes
+        self._free_bytes = budget_bytes
         self._lock = threading.Lock()
         self._held: dict[object, NDArray[Any]] = {}
         self._spilled: dict[object, ScratchArray] = {}
 
     def put(self, key: object, array: NDArray[Any]) -> None:
         with self._lock:
-            if array.nbytes <= self._room:
-                self._room -= array.nbytes
+            if array.nbytes <= self._free_bytes:
+                self._free_bytes -= array.nbytes
                 self._held[key] = array
                 return
         self._spilled[key] = ScratchArray(array.dtype)
@@ -32,9 +32,10 @@ class Shelf:
         return self._spilled[key].read(start, len(self._spilled[key]) if stop is None else stop)
 
     def take(self, key: object) -> NDArray[Any]:
-        """Read an array and free its room."""
+        """Read an array and free its memory."""
         array = self.read(key)
         with self._lock:
-            self._room += array.nbytes * (self._held.pop(key, None) is not None)
+            if self._held.pop(key, None) is not None:
+                self._free_bytes += array.nbytes
             self._spilled.pop(key, None)
         return array

@@ -8,6 +8,8 @@ Every input meets every output, so a step is a small matrix product. Six outputs
 many as fit in the registers of a CPU that has sixteen (Ji et al., arXiv 1604.04661).
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from lexiloom.base.arrays import Floats, Ints
@@ -31,23 +33,29 @@ STRIDE = 8
 """The places that a group takes up in an array: its six, and two of padding."""
 
 
+class TargetLists(NamedTuple):
+    """Output rows and their signs, in groups of `STRIDE` places."""
+
+    rows: Ints
+    signs: Floats
+
+
 @helper
 def logistic_step(
     inputs: Floats,
     input_rows: Ints,
-    input_count: int,
     outputs: Floats,
-    output_rows: Ints,
-    signs: Floats,
+    lists: TargetLists,
     group: int,
     rate: float,
     gradients: Floats,
 ) -> Vector:
-    """Step `inputs[input_rows[:input_count]]` against the group of outputs that starts at place `group`.
+    """Step `inputs[input_rows]` against the group of outputs that starts at place `group`.
 
     `gradients` is scratch space of `STRIDE` floats for each input. Returns the loss so far as each output's lane.
     """
-    width = inputs.shape[1]
+    width, input_count = inputs.shape[1], len(input_rows)
+    output_rows, signs = lists
     at0, at1, at2 = output_rows[group] * width, output_rows[group + 1] * width, output_rows[group + 2] * width
     at3, at4, at5 = output_rows[group + 3] * width, output_rows[group + 4] * width, output_rows[group + 5] * width
     sign = load_eight(signs, group)

@@ -1,7 +1,7 @@
-"""The yes-or-no questions that stand for "which word is this?", each of which has an output row.
+"""The two samplers that replace a softmax over all words by a few binary classifications, or targets.
 
-Negative sampling asks "is it this word?" of the true word and of a few drawn at random. Hierarchical softmax
-asks "left or right?" at each node on the way down a Huffman tree to the word.
+A target is an output row and a sign. Negative sampling takes the true word's row with +1, and the rows of a few noise
+words with -1. Hierarchical softmax takes each node on the word's path down a Huffman tree, with +1 for a left turn.
 """
 
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from lexiloom.kernels.random import next_state, random_below, random_bits
 from lexiloom.kernels.simd import prefetch, steps
 from lexiloom.tokens.batch import row_offsets
 from lexiloom.training.matrices import prefetch_row
-from lexiloom.training.step import GROUP, STRIDE
+from lexiloom.training.step import GROUP, STRIDE, TargetLists
 
 NOISE_POWER = 0.75
 
@@ -39,6 +39,24 @@ class Targets(NamedTuple):
         return -(-most // GROUP) * STRIDE
 
 
+class OutputLayer(NamedTuple):
+    """The output rows as one thread sees them: its own copy of the busy rows starts at `matrix[private_start]`."""
+
+    matrix: Floats
+    private_start: int
+    targets: Targets
+    places: int
+    """The same as `targets.places`, which a kernel cannot call."""
+
+
+class TargetSpan(NamedTuple):
+    """One word's `count` targets are in the groups from `start` up to `end` of the lists."""
+
+    start: int
+    end: int
+    count: int
+
+
 def negative_sampling(counts: Longs | Doubles, negatives: int) -> Targets:
     noise = alias_table(counts.astype(np.float64) ** NOISE_POWER)
     return _with_busy(Targets(negatives, noise, np.zeros(0, np.int64), np.zeros(0, np.int32), 0), counts)
@@ -49,7 +67,7 @@ def hierarchical_softmax(counts: Longs) -> Targets:
 
 
 def output_use(targets: Targets, counts: Longs | Doubles, centres: Doubles) -> Doubles:
-    """How often each output row is asked about, when each word is the centre of so many windows."""
+    """How often each output row is a target, when each word is the centre of so many windows."""
     if not targets.negatives:
         passing = np.repeat(centres, np.diff(targets.path_offsets))
         return np.asarray(np.bincount(targets.path_steps >> 1, passing, len(counts)), np.float64)
@@ -121,7 +139,8 @@ def draw_noise(noise: Codes, words: Ints, state: np.uint64) -> np.uint64:
         state = next_state(state)
         bucket = np.uint64(random_below(state, len(noise)))
         state = next_state(state)
-        words[index] = noise[bucket, 1 + (random_bits(state) > noise[bucket, 0])]
+        column = 2 if random_bits(state) > noise[bucket, 0] else 1
+        words[index] = noise[bucket, column]
     return state
 
 
@@ -133,41 +152,33 @@ def prefetch_path(targets: Targets, word: int) -> None:
 
 
 @helper
-def choose_targets(
-    targets: Targets,
-    word: int,
-    noise: Ints,
-    drawn: int,
-    outputs: Floats,
-    own: int,
-    rows: Ints,
-    signs: Floats,
-    place: int,
-) -> tuple[int, int]:
-    """Write a word's output rows and signs in groups from `place` on, and start to fetch those rows.
+def choose_targets(outputs: OutputLayer, word: int, noise: Ints, position: int, lists: TargetLists) -> TargetSpan:
+    """List the targets of the word at `position`, and start to fetch their rows from memory.
 
-    Its noise words are those from `noise[drawn]` on, and this thread's busy rows those from `outputs[own]` on.
-    Returns the place after the last group, and the number of questions.
+    `noise` has `negatives` words for each position. Odd and even positions use different halves of the lists.
     """
+    targets = outputs.targets
     first = 0 if targets.negatives else targets.path_offsets[word]
-    count = targets.negatives + 1 if targets.negatives else targets.path_offsets[word + 1] - first
-    asked = 0
-    for group in steps(0, count, GROUP):
+    wanted = targets.negatives + 1 if targets.negatives else targets.path_offsets[word + 1] - first
+    start = end = (position & 1) * outputs.places
+    count = 0
+    for group in steps(0, wanted, GROUP):
         for index in range(GROUP):
-            # Places left over repeat the last row, with sign 0 and so to no effect.
-            question = min(group + index, count - 1)
+            number = min(group + index, wanted - 1)
             if not targets.negatives:
-                step = targets.path_steps[np.uint64(first + question)]
-                row, sign = int64(step >> 1), 1 - 2 * (step & 1)
-            elif question == 0:
+                step = targets.path_steps[np.uint64(first + number)]
+                row, sign = int64(step >> 1), -1 if step & 1 else 1
+            elif number == 0:
                 row, sign = word, 1
             else:
-                row = int64(noise[np.uint64(drawn + question - 1)])
-                sign = -int64(row != word)
-            row += own * (row < targets.busy)
-            sign *= group + index < count
-            rows[np.uint64(place + index)], signs[np.uint64(place + index)] = row, sign
-            asked += sign != 0
-            prefetch_row(outputs, row)
-        place += STRIDE
-    return place, asked
+                row = int64(noise[np.uint64(position * targets.negatives + number - 1)])
+                sign = 0 if row == word else -1
+            if group + index >= wanted:
+                sign = 0  # Places left over repeat the last row, to no effect.
+            if row < targets.busy:
+                row += outputs.private_start
+            lists.rows[np.uint64(end + index)], lists.signs[np.uint64(end + index)] = row, sign
+            count += abs(sign)
+            prefetch_row(outputs.matrix, row)
+        end += STRIDE
+    return TargetSpan(start, end, count)

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lexiloom.base.arrays import Ints
-from lexiloom.corpus.corpus import LINE_END
-from lexiloom.training.defaults import Schedule
-from lexiloom.training.loop import Outcome
-from lexiloom.training.windows import WindowTrainer
+import lexiloom as lx
+from lexiloom.training import Outcome
+from lexiloom_plugins.word2vec.defaults import Schedule
+from lexiloom_plugins.word2vec.hogwild import WindowTrainer
 
 _FINAL_RATE = 0.004  # As a share of the first.
 
@@ -20,8 +19,8 @@ class Slice(NamedTuple):
     last_rate: float
     seed: int
 
-    def train(self, windows: WindowTrainer, ids: Ints) -> Outcome:
-        words = int(np.count_nonzero(ids != LINE_END))
+    def train(self, windows: WindowTrainer, ids: lx.Ints) -> Outcome:
+        words = int(np.count_nonzero(ids != lx.LINE_END))
         return Outcome(*windows(ids, self.first_rate, self.last_rate, self.seed), words)
 
     def divided(self, size: int) -> list["Slice"]:

@@ -12,67 +12,43 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lexiloom.base.arrays import Doubles, Floats, Ints, Longs
-from lexiloom.base.errors import LexiloomError
-from lexiloom.base.executor import Future
-from lexiloom.base.threads import threaded_map
-from lexiloom.corpus.shards import Shards
-from lexiloom.kernels.jit import kernel
-from lexiloom.training.defaults import Schedule
-from lexiloom.training.loop import Outcome, total_of
-from lexiloom.training.matrices import row_width, zero_matrix
-from lexiloom.training.slices import Slice, epoch_slices
-from lexiloom.training.windows import WindowTrainer
-from lexiloom.vectors.int8_index import Int8s, quantize_int8
+import lexiloom as lx
+from lexiloom.kernels import kernel
+from lexiloom.training import Future, Outcome, RowChanges, Shards, total_of, zero_matrix
+from lexiloom_plugins.word2vec.defaults import Schedule
+from lexiloom_plugins.word2vec.hogwild import WindowTrainer
+from lexiloom_plugins.word2vec.slices import Slice, epoch_slices
 
 MERGES_IN_AN_EPOCH = 128
 _SLICES_IN_A_SHARE, _SHORTEST_SLICE = 4, 5000
-_FITTED_REPLICAS = 4  # The number for which the pulls were fitted.
+_FITTED_REPLICAS = 4  # The number for which the update strengths were fitted.
 
-MakeTrainer = Callable[[Floats, int], WindowTrainer]
-
-
-class Change(NamedTuple):
-    """Row `rows[i]` moves by `scales[i] * steps[i]`. One byte a number is a quarter of the traffic, and precise enough.
-
-    Every copy of the model takes the same rounded change, so they never drift apart.
-    """
-
-    rows: Longs
-    scales: Floats
-    steps: Int8s
-
-    @classmethod
-    def of(cls, rows: Longs, values: Floats) -> "Change":
-        steps = np.zeros((len(rows), row_width(values.shape[1])), np.int8)
-        ones, scales, errors = np.ones((3, len(rows)), np.float32)
-        quantize_int8(values, ones, steps, scales, errors)
-        return cls(rows, scales, steps)
+MakeTrainer = Callable[[lx.Floats, int], WindowTrainer]
 
 
-def merge(changes: Sequence[Change], pulls: Doubles) -> Change:
+def merge(changes: Sequence[RowChanges], strengths: lx.Doubles) -> RowChanges:
     """About what the replicas would have done one after another.
 
-    Alone, a replica takes a row a share a = 1 - exp(-pull) of the way to its goal, and R of them in turn would
-    take it 1 - (1 - a)^R. So their summed change is scaled by (1 - (1 - a)^R) / (R a): a rare row gets the sum, and a
-    busy one the mean.
+    Alone, a replica takes a row a share a = 1 - exp(-strength) of the way to its goal, and R of them in turn
+    would take it 1 - (1 - a)^R. So their summed change is scaled by (1 - (1 - a)^R) / (R a): a rare row gets the
+    sum, and a busy one the mean.
     """
-    touched = np.zeros(len(pulls), np.bool_)
+    touched = np.zeros(len(strengths), np.bool_)
     for change in changes:
         touched[change.rows] = True
     rows, place = np.flatnonzero(touched), np.cumsum(touched) - 1
     total = np.zeros((len(rows), changes[0].steps.shape[1]), np.float32)
     for change in changes:
-        add_rows(total, place[change.rows], change.scales, change.steps)
-    pull, merged = np.maximum(pulls[rows], 1e-9), Change.of(rows, total)
-    merged.scales[:] *= np.expm1(-len(changes) * pull) / np.expm1(-pull) / len(changes)
+        change._replace(rows=place[change.rows]).add_to(total)
+    strength, merged = np.maximum(strengths[rows], 1e-9), RowChanges.of(rows, total)
+    merged.scales[:] *= np.expm1(-len(changes) * strength) / np.expm1(-strength) / len(changes)
     return merged
 
 
 class Replica:
     """A copy of the model as of the last merge, and another to train."""
 
-    def __init__(self, make: MakeTrainer, matrices: Sequence[Floats], dim: int, threads: int, merges: int) -> None:
+    def __init__(self, make: MakeTrainer, matrices: Sequence[lx.Floats], dim: int, threads: int, merges: int) -> None:
         self.merges = merges
         self._merged = [np.array(matrix[:, :dim]) for matrix in matrices]
         inputs = zero_matrix(len(matrices[0]), dim)
@@ -81,33 +57,33 @@ class Replica:
         for trained, merged in zip(self._trained, self._merged, strict=True):
             trained[:, :dim] = merged
 
-    def take(self, update: Sequence[Change]) -> None:
+    def take(self, update: Sequence[RowChanges]) -> None:
         for trained, merged, change in zip(self._trained, self._merged, update, strict=True):
-            add_rows(trained, *change)
-            add_rows(merged, *change)
+            change.add_to(trained)
+            change.add_to(merged)
         self.merges += 1
 
-    def train(self, slices: Sequence[Slice], ids: Sequence[Ints], size: int) -> tuple[list[Change], Outcome]:
+    def train(self, slices: Sequence[Slice], ids: Sequence[lx.Ints], size: int) -> tuple[list[RowChanges], Outcome]:
         """Leaves the copy as it was, so that a round may safely run twice."""
         pieces = [
             (part, some[part.start - whole.start : part.stop - whole.start])
             for whole, some in zip(slices, ids, strict=True)
             for part in whole.divided(size)
         ]
-        outcomes = threaded_map(lambda piece: piece[0].train(self._windows, piece[1]), pieces, self._threads)
+        outcomes = lx.threaded_map(lambda piece: piece[0].train(self._windows, piece[1]), pieces, self._threads)
         outcome = total_of(list(outcomes))
-        return [Change.of(*take_back(*pair)) for pair in zip(self._trained, self._merged, strict=True)], outcome
+        return [RowChanges.of(*take_back(*pair)) for pair in zip(self._trained, self._merged, strict=True)], outcome
 
 
 class Replicas:
-    """`matrices` are the inputs and outputs, which change in place. `pulls` are for one token, at a rate of 1."""
+    """`matrices` are the inputs and outputs, which change in place. `strengths` are their rows' update strengths."""
 
     def __init__(
         self,
         shards: Shards,
         make: MakeTrainer,
-        matrices: Sequence[Floats],
-        pulls: Sequence[Doubles],
+        matrices: Sequence[lx.Floats],
+        strengths: Sequence[lx.Doubles],
         dim: int,
         size: int,
     ) -> None:
@@ -118,9 +94,9 @@ class Replicas:
         most = len(shards) // (MERGES_IN_AN_EPOCH * _SLICES_IN_A_SHARE * _SHORTEST_SLICE)
         self._threads = self._executor.workers()
         self._homes = list(self._threads)[: max(most, _FITTED_REPLICAS)]
-        # The output rows also drift together, which no one row's pull shows. Summed over many replicas, that diverges.
-        on_inputs, on_outputs = pulls
-        self._pulls = on_inputs, on_outputs * max(1, len(self) / _FITTED_REPLICAS)
+        # The output rows also drift together, which no row's strength shows. Summed over many replicas, that diverges.
+        on_inputs, on_outputs = strengths
+        self._strengths = on_inputs, on_outputs * max(1, len(self) / _FITTED_REPLICAS)
         self._job = uuid.uuid4().hex
         self._update: Future = None
         self.merges = self._bytes_up = self._bytes_down = 0
@@ -157,11 +133,11 @@ class Replicas:
         busy = [changes for (changes, _), share in zip(results, shares, strict=True) if share]
         outcome = total_of([outcome for _, outcome in results])
         update = [
-            merge(changes, pulls * (slices[0].first_rate * outcome.size / len(busy)))
-            for changes, pulls in zip(zip(*busy, strict=True), self._pulls, strict=True)
+            merge(changes, strengths * (slices[0].first_rate * outcome.size / len(busy)))
+            for changes, strengths in zip(zip(*busy, strict=True), self._strengths, strict=True)
         ]
         for matrix, change in zip(self._matrices, update, strict=True):
-            add_rows(matrix, *change)
+            change.add_to(matrix)
         self._update = self._executor.ship(update)
         self.merges += 1
         self._bytes_up += sum(part.nbytes for changes in busy for change in changes for part in change)
@@ -169,7 +145,7 @@ class Replicas:
         return outcome
 
     def close(self) -> None:
-        with suppress(LexiloomError):
+        with suppress(lx.LexiloomError):
             self._executor.on_every_worker(_forget, self._job)
 
     def _whole(self) -> Future:
@@ -191,8 +167,12 @@ class _Order(NamedTuple):
     threads: int
 
     def run(
-        self, make: MakeTrainer, whole: list[Floats] | None, update: list[Change] | None, ids: list[list[Ints]]
-    ) -> tuple[list[Change], Outcome] | None:
+        self,
+        make: MakeTrainer,
+        whole: list[lx.Floats] | None,
+        update: list[RowChanges] | None,
+        ids: list[list[lx.Ints]],
+    ) -> tuple[list[RowChanges], Outcome] | None:
         """On a worker. None asks for the whole model."""
         with _lock:  # Out of the cache while in use, a replica is never shared, nor kept after a failure.
             replica = _replicas.pop((self.job, self.replica), None)
@@ -219,14 +199,7 @@ def _forget(job: str) -> None:
 
 
 @kernel
-def add_rows(matrix: Floats, rows: Longs, scales: Floats, steps: Int8s) -> None:
-    for index in range(len(rows)):
-        for d in range(matrix.shape[1]):
-            matrix[rows[index], d] += scales[index] * steps[index, d]
-
-
-@kernel
-def take_back(trained: Floats, merged: Floats) -> tuple[Longs, Floats]:
+def take_back(trained: lx.Floats, merged: lx.Floats) -> tuple[lx.Longs, lx.Floats]:
     """The rows of `trained` that differ from `merged`, and by how much. They are set back to it."""
     rows, values = np.empty(len(merged), np.int64), np.empty(merged.shape, np.float32)
     count = 0

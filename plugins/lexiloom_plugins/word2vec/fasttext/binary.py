@@ -12,9 +12,9 @@ from typing import Any, BinaryIO
 import numpy as np
 
 import lexiloom as lx
-from lexiloom_plugins.fasttext.hashing import END_OF_LINE, hash_ngrams
-from lexiloom_plugins.fasttext.header import FIELDS, LOSSES, MAGIC, MODES, VERSION, Header, is_plausible
-from lexiloom_plugins.fasttext.ngrams import Ngrams, Tables
+from lexiloom_plugins.word2vec.fasttext.hashing import END_OF_LINE, hash_ngrams
+from lexiloom_plugins.word2vec.fasttext.header import FIELDS, LOSSES, MAGIC, MODES, VERSION, Header, is_plausible
+from lexiloom_plugins.word2vec.fasttext.ngrams import Ngrams, Tables
 
 _ENTRY = re.compile(rb"([^\0]{0,65536}+)\0(.{8})[\0\1]", re.DOTALL)
 _SHAPE = struct.Struct("<2q")
@@ -31,12 +31,14 @@ def read(file: lx.VectorFile) -> lx.Model:
 
 def _read(file: lx.VectorFile, data: memoryview) -> lx.Model:
     modern = file.head.startswith(MAGIC)
+    # Files from before 2017 lack the magic number and version, the count of pruned n-grams, and each matrix's flag.
+    header_start, pruned_bytes, flag_bytes = (8, 8, 1) if modern else (0, 0, 0)
     version = struct.unpack_from("<i", data, 4)[0] if modern else 0
-    header = Header(*FIELDS.unpack_from(data, 8 * modern))
+    header = Header(*FIELDS.unpack_from(data, header_start))
     if version > VERSION or not is_plausible(header):
         raise lx.InputError(f"{file.name} has a fastText header that is damaged, or of a version after {VERSION}.")
     file.check_dim(header.dim)
-    at = 8 * modern + FIELDS.size + 8 * modern
+    at = header_start + FIELDS.size + pruned_bytes
     pruned = struct.unpack_from("<q", data, at - 8)[0] if modern else -1
     words, counts, at = _entries(file, data, at, header)
     at += 8 * max(pruned, 0)
@@ -44,8 +46,8 @@ def _read(file: lx.VectorFile, data: memoryview) -> lx.Model:
         raise lx.InputError(
             f"{file.name} is a quantised fastText model (.ftz), which lexiloom cannot read. Use its .bin."
         )
-    inputs, at = _matrix(file, data, at + modern, header.dim)
-    outputs, _ = _matrix(file, data, at + modern, header.dim)
+    inputs, at = _matrix(file, data, at + flag_bytes, header.dim)
+    outputs, _ = _matrix(file, data, at + flag_bytes, header.dim)
 
     options = _options(header, version) | ({"encoding": file.encoding} if file.encoding else {})
     if header.labels:

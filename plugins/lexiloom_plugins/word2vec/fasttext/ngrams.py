@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 import lexiloom as lx
 from lexiloom.kernels import kernel
-from lexiloom_plugins.fasttext import MAX_N
-from lexiloom_plugins.fasttext.hashing import hash_words, ngram_texts
+from lexiloom_plugins.word2vec.fasttext import MAX_N
+from lexiloom_plugins.word2vec.fasttext.hashing import hash_words, ngram_texts
 
 _WORDS_AT_ONCE = 1 << 14
 
@@ -118,7 +118,9 @@ def average_rows(
     """`means` must start as zeros. The sums run in Facebook's order, and so round as its do."""
     dim = means.shape[1]
     for word in range(len(means)):
+        count = offsets[word + 1] - offsets[word]
         if own[word] >= 0:
+            count += 1
             for d in range(dim):
                 means[word, d] = word_rows[own[word], d]
         for ngram in range(offsets[word], offsets[word + 1]):
@@ -126,6 +128,6 @@ def average_rows(
             if row >= 0:
                 for d in range(dim):
                     means[word, d] += ngram_rows[row, d]
-        scale = np.float32(1 / max(offsets[word + 1] - offsets[word] + (own[word] >= 0), 1))
+        scale = np.float32(1 / max(count, 1))
         for d in range(dim):
             means[word, d] *= scale

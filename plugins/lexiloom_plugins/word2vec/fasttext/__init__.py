@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import Annotated
 
 import lexiloom as lx
-from lexiloom.training import PredictionOptions
-from lexiloom_plugins.fasttext.header import is_fasttext
+from lexiloom_plugins.word2vec.fasttext.header import is_fasttext
+from lexiloom_plugins.word2vec.options import Word2VecOptions
 
 MAX_N = 64
 
 
-class FastTextOptions(PredictionOptions, frozen=True):
+class FastTextOptions(Word2VecOptions, frozen=True):
     min_n: Annotated[int | None, lx.option("The shortest n-gram. By default 3, or 1 for Chinese.", ge=1, le=MAX_N)] = (
         None
     )

@@ -1,12 +1,13 @@
-"""fastText is prediction in which a word's input is the mean of its own row and of its n-grams' rows."""
+"""fastText is word2vec in which a word's input is the mean of its own row and of its n-grams' rows."""
 
 import numpy as np
 
 import lexiloom as lx
-from lexiloom import training
-from lexiloom_plugins.fasttext import FastTextOptions
-from lexiloom_plugins.fasttext.hashing import hash_words
-from lexiloom_plugins.fasttext.ngrams import Ngrams, Tables, positions_in
+from lexiloom_plugins.word2vec.fasttext import FastTextOptions
+from lexiloom_plugins.word2vec.fasttext.hashing import hash_words
+from lexiloom_plugins.word2vec.fasttext.ngrams import Ngrams, Tables, positions_in
+from lexiloom_plugins.word2vec.inputs import Parts
+from lexiloom_plugins.word2vec.trainer import Word2VecTrainer
 
 # Most Chinese words have two characters, so n-grams of three or more could never be shared through one of them.
 _LENGTHS, _CHINESE_LENGTHS = (3, 6), (1, 2)
@@ -30,13 +31,13 @@ def train(source: lx.Source, options: FastTextOptions) -> lx.Model:
         kept = np.arange(earlier.buckets, dtype=np.uint32) if earlier.used is None else earlier.used
     used = _distinct(np.concatenate([buckets, kept]))
 
-    prediction = training.Prediction(source, corpus, options.replace(min_n=min_n, max_n=max_n), extra_rows=len(used))
+    trainer = Word2VecTrainer(source, corpus, options.replace(min_n=min_n, max_n=max_n), extra_rows=len(used))
     if earlier:
-        prediction.inputs[size:] = 0  # A new bucket was a row of zeros until now.
-        prediction.inputs[corpus.earlier_rows, :dim] = earlier.word_rows[: len(corpus.earlier_rows)]
-        prediction.inputs[size + positions_in(used, kept), :dim] = earlier.ngram_rows
+        trainer.inputs[size:] = 0  # A new bucket was a row of zeros until now.
+        trainer.inputs[corpus.earlier_rows, :dim] = earlier.word_rows[: len(corpus.earlier_rows)]
+        trainer.inputs[size + positions_in(used, kept), :dim] = earlier.ngram_rows
     rows = np.insert(size + positions_in(used, buckets), offsets[:-1], np.arange(size)).astype(np.int32)
-    learned = prediction.run("fasttext", training.Parts(offsets + np.arange(size + 1), rows))
+    learned = trainer.run("fasttext", Parts(offsets + np.arange(size + 1), rows))
 
     arrays = {"word_rows": learned.inputs[:size], "ngram_rows": learned.inputs[size:], "used": used}
     arrays |= learned.arrays

@@ -1,0 +1,26 @@
+"""The options that word2vec and fastText share."""
+
+from typing import Annotated, Literal
+
+import lexiloom as lx
+from lexiloom.training import VectorOptions
+
+
+class Word2VecOptions(VectorOptions, frozen=True):
+    mode: Annotated[
+        Literal["skipgram", "cbow"], lx.option("Predict a word from each of its neighbours, or from their mean.")
+    ] = "skipgram"
+    loss: Annotated[Literal["negative", "hierarchical"], lx.option("Negative sampling, or hierarchical softmax.")] = (
+        "negative"
+    )
+    negative: Annotated[int, lx.option("Noise words for each true word, in negative sampling.", ge=1, le=1000)] = 5
+    sample: Annotated[
+        float | None,
+        lx.option(
+            "Thin out words above this share of the corpus; 0 keeps all. By default, set by its size.", ge=0, le=1
+        ),
+    ] = None
+    start_weight: Annotated[
+        float,
+        lx.option("With start_from, how much the earlier text counts. At 0, old words move freely.", ge=0, le=10**9),
+    ] = 1.0
