@@ -105,11 +105,11 @@ def test_a_pass_equals_the_reference(cbow, hierarchical, counts, dim, window, ne
     with np.errstate(over="ignore"):
         expected = reference_pass(expected_inputs, expected_outputs, targets, ids, window, cbow, (0.01, 0.005), seed)
 
-    loss, _ = trainer(ids.copy(), 0.01, 0.005, seed)
+    loss, examples = trainer(ids.copy(), 0.01, 0.005, seed)
 
     np.testing.assert_allclose(inputs, expected_inputs, atol=2e-5)
     np.testing.assert_allclose(trainer.outputs, expected_outputs, atol=2e-5)
-    assert loss == pytest.approx(expected, rel=1e-3, abs=1e-3)
+    assert loss == pytest.approx(expected, rel=1e-4, abs=2e-4 * examples)  # The kernel approximates the logarithm.
 
 
 @pytest.mark.parametrize("hierarchical", [False, True])
