@@ -166,6 +166,6 @@ def test_a_script_without_a_main_guard_gets_one_message(tmp_path):
 
 @pytest.mark.parametrize(("tokens", "count"), [(10**6, 4), (3 * 10**7, 11), (10**9, 24)])
 def test_many_workers_get_replicas_only_for_enough_text_and_merge_more_gently(tokens, count):
-    shards = MagicMock(**{"__len__.return_value": tokens, "cluster.workers.return_value": dict.fromkeys(range(24))})
+    shards = MagicMock(**{"__len__.return_value": tokens, "executor.workers.return_value": dict.fromkeys(range(24))})
     made = replicas.Replicas(shards, None, [], [np.ones(1), np.ones(1)], 8, 1)
     assert len(made) == count and made._strengths[1] == count / 4
