@@ -13,6 +13,7 @@ from .api.embedding import embed_file as embed_file
 from .api.loading import embedder as embedder
 from .api.loading import load as load
 from .api.source import Source as Source
+from .api.source import default_tokenizer as default_tokenizer
 from .api.tables import add_columns as add_columns
 from .api.train import train as train
 from .base.arguments import check_k as check_k
@@ -109,6 +110,9 @@ from .tokens.encoding import Merging as Merging
 from .tokens.encoding import Pieces as Pieces
 from .tokens.encoding import Slot as Slot
 from .tokens.encoding import encode_around as encode_around
+from .tokens.fitted import FittedDictionary as FittedDictionary
+from .tokens.fitted import FoundWord as FoundWord
+from .tokens.fitted import WordChange as WordChange
 from .tokens.interner import Interner as Interner
 from .tokens.protocols import BulkCutter as BulkCutter
 from .tokens.protocols import Cutter as Cutter

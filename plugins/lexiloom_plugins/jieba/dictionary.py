@@ -16,16 +16,19 @@ from lexiloom.kernels import MAX_NODES, TRIE_NODE, Trie, new_trie, room_in
 from lexiloom_plugins.jieba.cutting import add_inner_words, cut
 from lexiloom_plugins.jieba.frequencies import look_up, set_frequencies
 from lexiloom_plugins.jieba.hmm import model_table
-from lexiloom_plugins.jieba.user_words import Entry, MainDictionary
+from lexiloom_plugins.jieba.user_words import Entry, MainDictionary, last_frequencies
 
 NONE_WHOLE: lx.Bools = np.zeros(0, np.bool_)
 """Stands for a `whole` flag of false for every region."""
 
+_PREFERRED_SHARE = 1 / 60  # As likely as 了, the commonest word. That outweighs stock words such as 孔明笑.
 _LAYOUT = 1  # Raise it when the trie or the model table changes, so that cached ones are rebuilt.
 
 
 class Dictionary:
-    def __init__(self, entries: Sequence[Entry], main: MainDictionary | None = None) -> None:
+    """With `prefer_listed`, an entry that has no frequency is made as likely as the commonest words."""
+
+    def __init__(self, entries: Sequence[Entry], main: MainDictionary | None, prefer_listed: bool = False) -> None:
         nodes = sum(len(entry.word) for entry in entries)
         if nodes > MAX_NODES:
             raise lx.InputError(f"User dictionaries may hold {MAX_NODES:,} characters of words; these hold {nodes:,}.")
@@ -39,8 +42,18 @@ class Dictionary:
         if entries:
             fits = main is not None or nodes <= room_in(self._trie)
             self._trie = self._trie.copy() if fits else _new_trie(_stock_words(), nodes)
-            self._add(entries)
+            self._add(entries, prefer_listed)
         self._log_total = math.log(self._total)
+
+    @property
+    def total(self) -> int:
+        """The sum of the frequencies."""
+        return self._total
+
+    def frequencies(self, words: lx.TextBatch, spans: lx.Ints) -> lx.Doubles:
+        """The frequency of each span's text, or 0 if it is not a word."""
+        weights = look_up(self._trie, words.codes, spans)
+        return np.where(weights >= 0, np.exp(weights), 0)
 
     def precise(self, codes: lx.Codes, regions: lx.Ints, whole: lx.Bools, hmm: bool) -> lx.Ints:
         return self._cut(codes, regions, whole, hmm, None)
@@ -73,11 +86,17 @@ class Dictionary:
             if count <= len(spans):
                 return spans[:count]
 
-    def _add(self, entries: Sequence[Entry]) -> None:
+    def _add(self, entries: Sequence[Entry], prefer_listed: bool) -> None:
+        if prefer_listed:
+            # These stay out of the total, or a long list would make every other word rare.
+            preferred = [word for word, count in last_frequencies(entries).items() if count is None and len(word) > 1]
+            self._add([entry for entry in entries if entry.frequency is not None or len(entry.word) == 1], False)
+            set_frequencies(self._trie, preferred, [math.ceil(self._total * _PREFERRED_SHARE)] * len(preferred))
+            return
         # A missing frequency depends on the entries before it, so only the others can go in together.
         for given, group in groupby(entries, lambda entry: entry.frequency is not None):
             for run in [list(group)] if given else ([entry] for entry in group):
-                frequencies = [self._enough_for(word) if count is None else count for word, count in run]
+                frequencies = [self._enough_for(word) if count is None else count for word, count, _ in run]
                 set_frequencies(self._trie, [entry.word for entry in run], frequencies)
                 self._total += sum(frequencies)
 

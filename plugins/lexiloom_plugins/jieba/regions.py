@@ -6,6 +6,7 @@ import numpy as np
 
 import lexiloom as lx
 from lexiloom.kernels import MISSING, ROOT, Trie, child, helper, int64, kernel
+from lexiloom_plugins.jieba.compounds import may_run_on
 from lexiloom_plugins.jieba.cutting import emit, is_alphanumeric
 from lexiloom_plugins.jieba.latin import splits_run
 
@@ -51,8 +52,15 @@ def find_phrases(codes: lx.Codes, texts: lx.Ints, phrases: Trie, classes: lx.Byt
 
 
 @kernel
-def find_words(codes: lx.Codes, regions: lx.Ints, whole: lx.Bools, classes: lx.Bytes) -> tuple[lx.Ints, lx.Bools]:
-    """Words, numbers and symbols as whole regions, and runs of Han with the ASCII words that touch them as others."""
+def find_words(
+    codes: lx.Codes, regions: lx.Ints, whole: lx.Bools, classes: lx.Bytes
+) -> tuple[lx.Ints, lx.Bools, lx.Ints]:
+    """Words, numbers and symbols as whole regions, and runs of Han with the ASCII words that touch them as others.
+
+    The third result holds the spans of the words that may start a compound.
+    """
+    suspects = np.empty((len(codes) // 2, 2), np.int32)
+    suspect_count = 0
     found = np.empty((len(codes), 2), np.int32)
     finished = np.empty(len(codes), np.bool_)
     count = 0
@@ -71,6 +79,8 @@ def find_words(codes: lx.Codes, regions: lx.Ints, whole: lx.Bools, classes: lx.B
                 plain = True
             elif kind & _WORD:
                 at, plain = _word_end(codes, classes, at, end)
+                if may_run_on(codes, at, end):
+                    suspect_count = emit(suspects, suspect_count, start, at)
             elif kind & _DROPPED:
                 at += 1
                 continue
@@ -82,7 +92,7 @@ def find_words(codes: lx.Codes, regions: lx.Ints, whole: lx.Bools, classes: lx.B
                 finished[count] = not kind & _HAN
                 count = emit(found, count, start, at)
             touching = at if plain else -1
-    return found[:count], finished[:count]
+    return found[:count], finished[:count], suspects[:suspect_count]
 
 
 @helper

@@ -1,16 +1,27 @@
 """The two tokenizers."""
 
+import os
 import re
 import threading
 from collections.abc import Callable, Sequence
 
 import lexiloom as lx
 from lexiloom.kernels import add_words, new_trie
-from lexiloom_plugins.jieba import DictionaryOptions, JiebaOptions
+from lexiloom_plugins.jieba import DictionaryOptions, JiebaOptions, WordsOptions
+from lexiloom_plugins.jieba.compounds import join_compounds
 from lexiloom_plugins.jieba.dictionary import NONE_WHOLE, Dictionary
+from lexiloom_plugins.jieba.found_words import fitted_dictionary
 from lexiloom_plugins.jieba.regions import find_phrases, find_words
+from lexiloom_plugins.jieba.scripts import fold, fold_codes
 from lexiloom_plugins.jieba.tagging import PartsOfSpeech
-from lexiloom_plugins.jieba.user_words import Entry, read_entries, read_main_dictionary
+from lexiloom_plugins.jieba.user_words import (
+    Entry,
+    MainDictionary,
+    last_frequencies,
+    read_entries,
+    read_main_dictionary,
+    respelt,
+)
 
 # The words that each tokenizer can find by a look-up in the dictionary.
 _JIEBA_BLOCK = re.compile("[\u4e00-\u9fd5a-zA-Z0-9+#&._%-]+")
@@ -22,7 +33,7 @@ class Phrases:
     """The user's words that no look-up could reach, because the text is split inside them first."""
 
     def __init__(self, entries: Sequence[Entry], reachable: Callable[[str], object]) -> None:
-        added = [word for word, frequency in dict(entries).items() if frequency != 0]
+        added = [word for word, frequency in last_frequencies(entries).items() if frequency != 0]
         words = [word for word in added if not reachable(word)]
         # Setting `AI` apart would also put `AI芯片` out of reach.
         if apart := set(words):
@@ -41,7 +52,8 @@ class Jieba(PartsOfSpeech):
     def __init__(self, options: JiebaOptions, resources: lx.Resources) -> None:
         super().__init__(options, resources)
         entries = read_entries(options, resources)
-        dictionary = Dictionary(entries, read_main_dictionary(options, resources))
+        dictionary = stage_dictionary(options, entries, read_main_dictionary(options, resources))
+        self.extension = fitted_dictionary(resources, entries)
         self._phrases = Phrases(entries, _JIEBA_BLOCK.fullmatch)
         self._cut = {"precise": dictionary.precise, "full": dictionary.full, "search": dictionary.search}[options.mode]
         self._hmm = options.hmm
@@ -52,26 +64,53 @@ class Jieba(PartsOfSpeech):
 
 
 class Words(PartsOfSpeech):
-    def __init__(self, options: DictionaryOptions, resources: lx.Resources) -> None:
+    def __init__(self, options: WordsOptions, resources: lx.Resources) -> None:
         super().__init__(options, resources)
+        self._options = options
         self._entries = read_entries(options, resources)
         self._main = read_main_dictionary(options, resources)
+        self.extension = fitted_dictionary(resources, self._entries)
         self._phrases = Phrases(self._entries, _HAN_RUN.fullmatch)
         self._classes = lx.character_classes()
-        self._hmm = options.hmm
         self._dictionary: Dictionary | None = None
-        self._loading = threading.Lock()
 
     def tokenize_batch(self, texts: lx.TextBatch) -> lx.TokenBatch:
-        regions, whole = find_words(texts.codes, *self._phrases.regions(texts), self._classes)
+        options = self._options
+        regions, whole, suspects = find_words(texts.codes, *self._phrases.regions(texts), self._classes)
+        if len(suspects) and options.compounds:
+            regions, whole = join_compounds(texts.text, suspects, regions, whole)
         if not whole.all():
-            regions = self._chinese().precise(texts.codes, regions, whole, self._hmm)
+            codes = fold_codes(texts.codes) if options.traditional else texts.codes
+            regions = (self._dictionary or self._load()).precise(codes, regions, whole, options.hmm)
         return lx.TokenBatch(texts, regions)
 
-    def _chinese(self) -> Dictionary:
+    def _load(self) -> Dictionary:
         """Text without Han never waits for the dictionary."""
-        with self._loading:
+        with _loading:
             if self._dictionary is None:
-                self._dictionary = Dictionary(self._entries, self._main)
+                self._dictionary = stage_dictionary(self._options, self._entries, self._main)
                 self._main = None
             return self._dictionary
+
+
+def stage_dictionary(options: DictionaryOptions, entries: Sequence[Entry], main: MainDictionary | None) -> Dictionary:
+    """The dictionary in which a stage with these options looks words up."""
+    if not isinstance(options, WordsOptions):
+        return Dictionary(entries, main)
+    if options.traditional:
+        entries = [Entry(fold(word), frequency, tag) for word, frequency, tag in entries]
+        main = main and MainDictionary(respelt(main.frequencies, fold), main.total)
+    return Dictionary(entries, main, options.prefer_listed)
+
+
+_loading = threading.Lock()
+
+
+def _recover_from_fork() -> None:
+    """A thread that was loading a dictionary does not exist in the child, where its lock would stay held."""
+    global _loading
+    _loading = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_recover_from_fork)

@@ -1,6 +1,6 @@
 """The entries of a stage's dictionaries, as the text will spell them when it arrives."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import lexiloom as lx
@@ -13,6 +13,7 @@ MAX_FREQUENCY = 10**12
 class Entry(NamedTuple):
     word: str
     frequency: int | None
+    tag: str | None = None
 
 
 class MainDictionary(NamedTuple):
@@ -32,11 +33,11 @@ def read_entries(options: DictionaryOptions, resources: lx.Resources) -> list[En
     rewrite = _rewrite(options, resources)
     entries = []
     for place, listed in lists:
-        for word, frequency, _, line in listed:
+        for word, frequency, tag, line in listed:
             _check_size(word, frequency or 0, place, line)
             if not (rewritten := rewrite(word)):
                 raise lx.InputError(f"{place} {line:,}: the rewrites before this stage leave nothing of {word!r}.")
-            entries.append(Entry(rewritten, frequency))
+            entries.append(Entry(rewritten, frequency, tag))
     return entries
 
 
@@ -56,13 +57,16 @@ def read_main_dictionary(options: DictionaryOptions, resources: lx.Resources) ->
         total += frequency
     if not total:
         raise lx.InputError(f"{options.dictionary} has no word with a frequency above 0.")
-    rewrite = _rewrite(options, resources)
+    return MainDictionary(respelt(written, _rewrite(options, resources)), total)
+
+
+def respelt(written: dict[str, int], rewrite: Callable[[str], str]) -> dict[str, int]:
     frequencies: dict[str, int] = {}
     for word, frequency in written.items():
         # Where a rewrite merges two spellings, the one that it leaves alone keeps its frequency.
         if frequency and (rewritten := rewrite(word)) and (rewritten == word or rewritten not in frequencies):
             frequencies[rewritten] = frequency
-    return MainDictionary(frequencies, total)
+    return frequencies
 
 
 def _rewrite(options: DictionaryOptions, resources: lx.Resources) -> Callable[[str], str]:
@@ -76,3 +80,7 @@ def _check_size(word: str, frequency: int, place: str, line: int) -> None:
         )
     if frequency > MAX_FREQUENCY:
         raise lx.InputError(f"{place} {line:,}: a frequency may be {MAX_FREQUENCY:,} at most.")
+
+
+def last_frequencies(entries: Iterable[Entry]) -> dict[str, int | None]:
+    return {entry.word: entry.frequency for entry in entries}

@@ -1,7 +1,9 @@
-"""`lx.Source`."""
+"""`lx.Source`, and `lx.default_tokenizer`."""
 
+from collections.abc import Callable
 from typing import Any
 
+from lexiloom.base.report import Report
 from lexiloom.corpus.options import ReadOptions
 from lexiloom.corpus.reader import CorpusInput, CorpusReader
 from lexiloom.distributed.dask import Client, DaskExecutor
@@ -34,3 +36,24 @@ class Source(TrainingSource):
         pipeline = None if tokenizer is None else make_tokenizer(tokenizer, plugins=plugins)
         reader, executor = CorpusReader(corpus, options), None if client is None else DaskExecutor(client)
         super().__init__(reader, pipeline, plugins or registry(), keep_corpus, executor)
+
+
+def default_tokenizer(
+    corpus: CorpusInput,
+    *,
+    column: str | int | None = None,
+    encoding: str | None = None,
+    plugins: Registry | None = None,
+    report: Callable[[Report], object] | None = None,
+    **reading: Any,
+) -> Tokenizer:
+    """The default pipeline, fitted to a corpus as `lx.train` fits it when it is given no tokenizer.
+
+    A corpus with little or no Chinese gets the plain default. `report` is told what was fitted. An iterator loses the
+    texts that the sample is drawn from; `lx.Source(corpus).pipeline()` keeps them to be read.
+    """
+    source = Source(corpus, None, column, encoding, plugins, **reading)
+    tokenizer = source.pipeline()
+    if report is not None:
+        report(Report(notes=source.report().notes))
+    return tokenizer

@@ -1,6 +1,7 @@
 """Reading the user's corpus, whatever its form, as chunks of text or as batches of tokens."""
 
 import os
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, groupby, islice
 from pathlib import Path
@@ -14,6 +15,7 @@ from lexiloom.base.report import Report
 from lexiloom.base.threads import threaded_map
 from lexiloom.corpus.options import ReadOptions
 from lexiloom.corpus.rows import RowReader, list_files
+from lexiloom.corpus.sampling import LARGE_BYTES, LOOK_AHEAD_CHARACTERS, evenly_spaced, sample_files
 from lexiloom.io.paths import StrPath
 from lexiloom.tokens.batch import TextBatch, TokenBatch, row_offsets
 from lexiloom.tokens.chunks import CHUNK_CHARACTERS
@@ -29,18 +31,19 @@ _BREAKS = [regex.compile(r"(?r)(?<=\S)\s"), regex.compile(r"(?r)(?<=[。！？�
 
 
 class CorpusReader:
-    """A corpus to be read once, as `batches` or as `texts`."""
+    """A corpus to be read once, as `batches` or as `texts`. Samples may be drawn before that."""
 
     def __init__(self, corpus: CorpusInput, options: ReadOptions) -> None:
         self.options = options
         self.files: list[Path] = []
         """Known only if the corpus is a path, or a list of them."""
-        self.starts_with_tokens = False
-        """Whether the first item was a list of tokens. It is known once that has been read."""
         self._rows = RowReader(options)
-        self._items = _items(corpus)
+        self._items, first = _items(corpus)
+        self.starts_with_tokens = not isinstance(first, str | os.PathLike)
         self._total_bytes: int | None = None
         self._characters = 0
+        self._unread: Iterator[_Chunk] | None = None  # Set once a sample has made the reading start.
+        self._read_ahead: deque[_Chunk] = deque()
         if isinstance(self._items, list):
             self._items = self.files = [Path(file) for path in self._items for file in list_files(path)]
             if all(os.path.isfile(file) for file in self._items):
@@ -65,16 +68,34 @@ class CorpusReader:
         for chunk in self._chunks():
             yield from filter(None, chunk.split("\n") if isinstance(chunk, str) else map(" ".join, chunk))
 
+    def sample(self, characters: int) -> list[str]:
+        """Lines from all through the corpus, or from the start of a long stream, with so many characters at most."""
+        if self._total_bytes is not None and self._total_bytes > LARGE_BYTES:
+            pieces = sample_files(self.files, self.options, characters)
+        else:
+            self._unread = self._unread or self._read_chunks()
+            while self._characters < max(characters, LOOK_AHEAD_CHARACTERS):
+                if (chunk := next(self._unread, None)) is None:
+                    break
+                self._read_ahead.append(chunk)
+            texts = [each if isinstance(each, str) else "\n".join(map(" ".join, each)) for each in self._read_ahead]
+            pieces = evenly_spaced(texts, characters)
+        return [line for piece in pieces for line in piece.split("\n") if line]
+
     def report(self) -> Report:
         return self._rows.report()
 
     def _chunks(self) -> Iterator[_Chunk]:
+        while self._read_ahead:
+            yield self._read_ahead.popleft()
+        unread, self._unread = self._unread or self._read_chunks(), None
+        yield from unread
+
+    def _read_chunks(self) -> Iterator[_Chunk]:
         """Text in pieces of bounded size, in which a newline ends each line; or token lists in groups."""
         self._advance(finished=False)
         runs = groupby(enumerate(self._items), lambda item: isinstance(item[1], str | os.PathLike))
-        for number, (is_text, items) in enumerate(runs):
-            if number == 0:
-                self.starts_with_tokens = not is_text
+        for is_text, items in runs:
             for chunk in (self._text_chunks if is_text else _token_chunks)(items):
                 self._characters += len(chunk) if is_text else sum(map(len, chain.from_iterable(chunk)))
                 self._advance(finished=False)
@@ -104,17 +125,17 @@ class CorpusReader:
             advance(Progress(_STAGE, done, self._total_bytes, "bytes"))
 
 
-def _items(corpus: CorpusInput) -> Iterable[Any]:
-    """A list if the corpus is known to be paths alone, or else an iterator."""
+def _items(corpus: CorpusInput) -> tuple[Iterable[Any], object]:
+    """A list if the corpus is known to be paths alone, or else an iterator; and the first item, or "" if none."""
     if isinstance(corpus, str | os.PathLike):
-        return [corpus]
+        return [corpus], corpus
     # Iterating over a mapping or a data frame gives its keys, which is never what was meant.
     if isinstance(corpus, bytes | Mapping) or hasattr(corpus, "columns") or not hasattr(corpus, "__iter__"):
         raise InputError(
             f"A corpus is a path, or an iterable of Paths, texts or token lists; not a {type(corpus).__name__}."
         )
     if isinstance(corpus, list | tuple) and corpus and all(isinstance(item, os.PathLike) for item in corpus):
-        return list(corpus)
+        return list(corpus), corpus[0]
     items = iter(corpus)
     head = list(islice(items, _ITEMS_TO_CHECK))
     if head and all(isinstance(item, str) and os.path.isfile(item) for item in head):
@@ -122,7 +143,7 @@ def _items(corpus: CorpusInput) -> Iterable[Any]:
             f"The corpus is a list of file names, such as {head[0]!r}, but strings in a list are taken as texts."
             " To read the files, pass pathlib.Path objects."
         )
-    return chain(head, items)
+    return chain(head, items), head[0] if head else ""
 
 
 def _divide(blocks: Iterable[str]) -> Iterator[str]:

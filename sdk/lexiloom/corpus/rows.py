@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -90,7 +90,7 @@ class RowReader:
 
         return self._read(path, placed_lines, self._cells(PlacedText))
 
-    def blocks(self, path: StrPath) -> Iterator[str]:
+    def blocks(self, path: StrPath) -> Generator[str, None, None]:
         """The same text in pieces of bounded size, with a newline after each row."""
         return self._read(path, lambda file: chain(file.blocks, "\n"), self._cells(lambda text, *place: text + "\n"))
 
@@ -106,7 +106,9 @@ class RowReader:
 
         return self._read(path, lambda file: line_batches(file.lines()), of_table)
 
-    def _read(self, path: StrPath, of_text: _FileReader[Item], of_table: _FileReader[Item]) -> Iterator[Item]:
+    def _read(
+        self, path: StrPath, of_text: _FileReader[Item], of_table: _FileReader[Item]
+    ) -> Generator[Item, None, None]:
         with open_inputs(path) as files:
             try:
                 for self._file in files:

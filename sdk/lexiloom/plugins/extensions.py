@@ -12,12 +12,17 @@ Ability = TypeVar("Ability")
 
 @checks_keywords
 def find(thing: object, ability: Callable[..., Ability]) -> Ability | None:
-    """Whatever gives `thing` the protocol or class `ability`: itself, or the plugin's object behind it."""
+    """Whatever gives `thing` the protocol or class `ability`: itself, or the plugin's object behind it.
+
+    That is a tokenizer's last stage, except for an ability that is `of_any_stage`.
+    """
     with suppress(PluginError):  # Python 3.11 tests a protocol by reading properties, and `Tokenizer.vocab` may refuse.
         if isinstance(thing, cast(Any, ability)):
             return cast(Ability, thing)
-    thing = getattr(thing, "extension", None)
-    return cast(Ability, thing) if isinstance(thing, cast(Any, ability)) else None
+    extensions = [getattr(thing, "extension", None)]
+    if getattr(ability, "of_any_stage", False):
+        extensions += [getattr(stage.worker, "extension", None) for stage in reversed(getattr(thing, "stages", ()))]
+    return next((cast(Ability, each) for each in extensions if isinstance(each, cast(Any, ability))), None)
 
 
 @checks_keywords

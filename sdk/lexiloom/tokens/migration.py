@@ -2,6 +2,7 @@
 
 Version 1 read word lists by simpler rules, and matched entries only as they were written. Here each list is read by
 those rules and written again in a form that has one reading, so an entry that did nothing still does nothing.
+Where a default has changed since, the old value is written into the options.
 """
 
 import json
@@ -15,6 +16,7 @@ from lexiloom.tokens.stage import Stage
 _TAG = re.compile(r"[a-z]|[adnrtvzm]g|a[dn]|df|mq|n[rstzw]|nrfg|nrt|r[rz]|u[dgjlvz]|v[dinq]|xc|eng|PER|LOC|ORG|TIME")
 _HAN_RUN = re.compile("[a-zA-Z0-9]*[\u4e00-\u9fd5][\u4e00-\u9fd5a-zA-Z0-9]*")
 _IN_NO_TEXT = "\uffff"  # A noncharacter.
+_WORDS_OF_VERSION_1 = {"traditional": False, "compounds": False, "prefer_listed": False}
 
 _Entry = tuple[str, int | None]
 
@@ -22,6 +24,9 @@ _Entry = tuple[str, int | None]
 def from_version_1(stage: Stage) -> Stage:
     if stage.package != "lexiloom" or stage.name not in ("jieba", "words", "stopwords"):
         return stage
+    if stage.name == "words":
+        options = {**stage.options, **_WORDS_OF_VERSION_1}
+        stage = Stage(stage.kind, stage.name, stage.package, stage.text, options, stage.resources)
     is_dictionary = stage.name != "stopwords"
     paths = msgspec.convert(stage.options.get("user_dict" if is_dictionary else "path", []), list[str])
     items = msgspec.convert(stage.options.get("words", []), list[str])

@@ -16,10 +16,12 @@ from lexiloom.base.errors import InputError, OptionError, OutputError, PluginErr
 from lexiloom.base.progress import ProgressCallback, watch
 from lexiloom.io.atomic import replacing
 from lexiloom.io.paths import StrPath
+from lexiloom.plugins.extensions import find
 from lexiloom.plugins.registry import Registry, registry
 from lexiloom.plugins.specs import FilterSpec, TokenizerSpec
 from lexiloom.tokens.chunks import map_chunks, one_text, text_list
 from lexiloom.tokens.encoding import Encoded, Encoder, Encoding, Pieces, encode_around
+from lexiloom.tokens.fitted import DICTIONARY_SUFFIXES, FittedDictionary
 from lexiloom.tokens.protocols import Rewriter
 from lexiloom.tokens.stage import Stage, in_order
 from lexiloom.tokens.syntax import QUOTING_ADVICE, Call, parse_spec
@@ -191,7 +193,10 @@ class Tokenizer:
         return Tokenizer([*self.stages[:-1], self.stages[-1].with_options(changes)])
 
     def save(self, path: StrPath) -> None:
-        """Save as `.loom`, with every dictionary inside. A lone subword stage otherwise saves in its own format."""
+        """Save as `.loom`, with every dictionary inside. A lone subword stage otherwise saves in its own format.
+
+        A tokenizer that was fitted to a corpus's words also saves as a `.txt` dictionary, or a `.tsv` of the evidence.
+        """
         from lexiloom.io.loom import Loom
         from lexiloom.tokens.storage import saved_stages
 
@@ -202,10 +207,18 @@ class Tokenizer:
                 raise OutputError(f"{self.spec} is not a SentencePiece model. Save it as .json or .loom.")
             with replacing(path) as scratch:
                 scratch.write_bytes(exported)
+        elif suffix in (*DICTIONARY_SUFFIXES, ".tsv") and (fitted := self._fitted_dictionary()):
+            with replacing(path) as scratch:
+                scratch.write_bytes((fitted.table_text() if suffix == ".tsv" else fitted.dictionary_text()).encode())
         elif suffix in (".json", ".model"):
             raise OutputError(f"Only a lone subword stage can be a {suffix} file. Save {self.spec} as .loom.")
         else:
             Loom(saved_stages(self.stages)).write(path)
+
+    def _fitted_dictionary(self) -> FittedDictionary | None:
+        """None if a dictionary would leave out what another tokenizer stage has learned."""
+        is_only_cutter = sum(stage.kind == "tokenizer" for stage in self.stages) == 1
+        return find(self, FittedDictionary) if is_only_cutter else None
 
     @property
     def _encoder(self) -> Encoder:

@@ -15,8 +15,9 @@ from lexiloom.corpus.corpus import Corpus
 from lexiloom.corpus.corpus_cache import KeptCorpus
 from lexiloom.corpus.options import ReadOptions
 from lexiloom.corpus.reader import CorpusInput, CorpusReader
-from lexiloom.corpus.shards import tokenize_shards
+from lexiloom.corpus.shards import shard_paths, tokenize_shards
 from lexiloom.io.paths import StrPath
+from lexiloom.plugins.extensions import require
 from lexiloom.plugins.registry import Registry
 from lexiloom.tokens.batch import TokenBatch
 from lexiloom.tokens.stage import Stage
@@ -24,6 +25,7 @@ from lexiloom.tokens.syntax import Call
 from lexiloom.tokens.tokenizer import Tokenizer
 from lexiloom.tokens.tokenizer import tokenizer as make_tokenizer
 from lexiloom.training.context import RunContext
+from lexiloom.training.fitting import PROBE_CHARACTERS, fitting_note, is_worth_fitting
 from lexiloom.vectors.embedder import Embedder
 from lexiloom.vectors.model import Model
 
@@ -48,6 +50,8 @@ class TrainingSource:
         self._reader = reader
         self._keep_corpus = keep_corpus
         self._executor = executor
+        self._default: Tokenizer | None = None
+        self._notes: tuple[str, ...] = ()
 
     @property
     def files(self) -> list[Path]:
@@ -83,24 +87,39 @@ class TrainingSource:
         """Tokenize on all cores into ids on disk, leaving out words seen fewer than `min_count` times."""
         check_k(min_count, "min_count")
         if self._executor is not None:
-            corpus = tokenize_shards(self._executor, self._reader, self._pipeline(), min_count, self.start_from)
+            shard_paths(self.files)  # Refuses a stream before a sample waits for it.
+            corpus = tokenize_shards(self._executor, self._reader, self.pipeline(), min_count, self.start_from)
         elif self._keep_corpus:
             settings = self._reader.options.to_dict(), min_count, self.start_from and self.start_from.fingerprint()
-            kept = KeptCorpus(self.files, self._pipeline(), settings)
+            kept = KeptCorpus(self.files, self.pipeline(), settings)
             corpus = kept.read() or kept.write(self._tokenize_here(min_count, threads))
         else:
             corpus = self._tokenize_here(min_count, threads)
+        corpus.report = corpus.report.with_reading(Report(notes=self._notes))
         if self.context.check_words is not None:
             self.context.check_words(corpus.words)
         return corpus
 
     def batches(self, threads: int | None = None) -> Iterator[TokenBatch]:
         """The tokens as they are cut. The last row of each batch is a line that the next one continues."""
-        return self._reader.batches(self._pipeline(), threads)
+        return self._reader.batches(self.pipeline(), threads)
 
     def texts(self) -> Iterator[str]:
         """The lines, for trainers that cut text their own way. A very long line comes in parts."""
         return self._reader.texts()
+
+    def sample(self, characters: int) -> list[str]:
+        """Lines from all through the corpus, with so many characters at most. The corpus can still be read after."""
+        check_k(characters, "characters")
+        return self._reader.sample(characters)
+
+    def pipeline(self) -> Tokenizer:
+        """What `tokenize` and `batches` cut with: the user's tokenizer, or else the default, fitted to the corpus."""
+        if self.tokenizer is not None:
+            return self.tokenizer
+        if self._default is None:
+            self._default = self._fit_default()
+        return self._default
 
     def check_room(self, memory: float, saved: float = 0, advice: str = "Lower dim, or raise min_count.") -> None:
         """Refuse a run that needs more bytes of `memory`, or whose `saved` result needs more disk, than there is."""
@@ -114,13 +133,26 @@ class TrainingSource:
         return Tokenizer([*earlier, Stage.create(Call(name, options), self.plugins, earlier, files)])
 
     def report(self) -> Report:
-        return self._reader.report()
+        return self._reader.report().with_reading(Report(notes=self._notes))
 
-    def _pipeline(self) -> Tokenizer:
-        return self.tokenizer or make_tokenizer(plugins=self.plugins)
+    def _fit_default(self) -> Tokenizer:
+        plain = make_tokenizer(plugins=self.plugins)
+        spec = self.plugins.trainers().get(plain.stages[0].name)
+        # An earlier model that has no tokenizer still has a vocabulary, which other cuts would stray from.
+        if spec is None or self.start_from is not None or self._reader.starts_with_tokens:
+            return plain
+        if not is_worth_fitting(self.sample(PROBE_CHARACTERS)):
+            return plain
+        trainer = self.plugins.trainer(spec.name)
+        source = self._changed(tokenizer=plain, context=RunContext())
+        fitted = require(trainer.train(source, trainer.options()), Tokenizer)
+        if (note := fitting_note(plain, fitted)) is None:
+            return plain
+        self._notes = (note,)
+        return fitted
 
     def _tokenize_here(self, min_count: int, threads: int | None) -> Corpus:
-        tokenizer = self._pipeline()
+        tokenizer = self.pipeline()
         recording = Recording(self._reader.batches(tokenizer, threads))
         vocabulary = choose_vocabulary(recording.counts, min_count, self.start_from, self.report())
         came_cut = self.tokenizer is None and self._reader.starts_with_tokens

@@ -23,6 +23,8 @@ from lexiloom.vectors.lexicon import Lexicon
 from lexiloom.vectors.neighbours import Neighbours
 
 PLUGIN_PREFIX = "plugin."
+# Another tool made such a vocabulary. It is likelier to hold `covid` and `19` than `covid-19`.
+_IMPORTED_SPEC = "words(traditional=False, compounds=False)"
 
 
 @runtime_checkable
@@ -112,7 +114,7 @@ class WordTable:
     @property
     def tokenizer(self) -> Tokenizer:
         if self._tokenizer is None:
-            self._tokenizer = make_tokenizer("words", plugins=self._plugins)
+            self._tokenizer = make_tokenizer(_IMPORTED_SPEC, plugins=self._plugins)
         return self._tokenizer
 
     @property

@@ -19,7 +19,9 @@ from lexiloom_tui.cli.arguments import (
 )
 from lexiloom_tui.display import model_facts, visible
 from lexiloom_tui.inputs import corpus_paths
-from lexiloom_tui.output import notice, print_json, write
+from lexiloom_tui.output import notice, print_json, print_table, write
+
+_SHOWN_CHANGES = {"added": 15, "raised": 5, "removed": 5}
 
 
 def commands() -> typer.Typer:
@@ -50,6 +52,21 @@ def _check_holds_all(output: str) -> None:
             f"Only a .loom file holds all of the result. Name the output {Path(output).name.partition('.')[0]}.loom;"
             " `lexiloom convert` then writes other formats."
         )
+
+
+def _show_found(tokenizer: lx.Tokenizer, fitted: lx.FittedDictionary, output: str) -> None:
+    """The commonest changes of each kind, with the evidence for them."""
+    rows = [
+        (entry.word, entry.change, entry.occurrences, *(f"{value:.1f}" for value in entry[-4:]))
+        for change, most in _SHOWN_CHANGES.items()
+        for entry in [entry for entry in fitted.found if entry.change == change][:most]
+    ]
+    if rows:
+        print_table(["word", "change", "count", "cohesion", "left entropy", "right entropy", "surprise"], rows)
+    if len(rows) < len(fitted.found) and not output.lower().endswith(".tsv"):
+        notice("These are the commonest. An output named .tsv holds the whole table.")
+    if len(tokenizer.stages) > 1:
+        notice(f"The pipeline is {tokenizer.spec}. A .loom file holds all of it, and a dictionary only the words.")
 
 
 def _command(spec: lx.Spec) -> Command:
@@ -96,8 +113,11 @@ def _command(spec: lx.Spec) -> Command:
             )
         seconds = round(time.monotonic() - started, 2)
         is_model = not isinstance(result, lx.Tokenizer)
+        fitted = None if is_model else lx.find(result, lx.FittedDictionary)
         if json:
             facts = model_facts(result) if is_model else {"tokenizer": result.spec}
+            if fitted:
+                facts["found"] = [entry._asdict() for entry in fitted.found]
             print_json({"output": output, "seconds": seconds, **facts})
             return
         for line in result.report.lines() if is_model else ():
@@ -106,6 +126,9 @@ def _command(spec: lx.Spec) -> Command:
         size += f"{result.dim} dimensions, " if is_model else ""
         if encoder := lx.find(result, lx.Encoder):
             size = f"{len(encoder.vocab):,} tokens, "
+        elif fitted:
+            _show_found(result, fitted, output)
+            size = f"{fitted.summary()}; "
         write(f"Saved {visible(output)}: {size}trained in {seconds:.1f} s.\n")
 
     return train
