@@ -24,10 +24,10 @@ def is_worth_fitting(lines: Iterable[str]) -> bool:
 
 
 def fitting_note(plain: Tokenizer, fitted: Tokenizer) -> str | None:
-    """What the report says of the fitted tokenizer, or None if it cuts as the plain one does."""
+    """What the report says of the fitted tokenizer, or None if it has no new word, false word or stage."""
     dictionary = find(fitted, FittedDictionary)
     new_stages = [stage.name for stage in fitted.stages[: len(fitted.stages) - len(plain.stages)]]
-    if dictionary is None or not (dictionary.found or new_stages):
+    if dictionary is None or not (dictionary.words("added") or dictionary.words("removed") or new_stages):
         return None
     note = f"Fitted the default tokenizer to the corpus: {dictionary.summary()}."
     if new_stages:
