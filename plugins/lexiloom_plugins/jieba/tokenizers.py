@@ -11,6 +11,7 @@ from lexiloom_plugins.jieba import DictionaryOptions, JiebaOptions, WordsOptions
 from lexiloom_plugins.jieba.compounds import join_compounds
 from lexiloom_plugins.jieba.dictionary import NONE_WHOLE, Dictionary
 from lexiloom_plugins.jieba.found_words import fitted_dictionary
+from lexiloom_plugins.jieba.idf import StockIdf
 from lexiloom_plugins.jieba.regions import find_phrases, find_words
 from lexiloom_plugins.jieba.scripts import fold, fold_codes
 from lexiloom_plugins.jieba.tagging import PartsOfSpeech
@@ -48,7 +49,7 @@ class Phrases:
         return find_phrases(texts.codes, texts.spans, self._trie, lx.character_classes())
 
 
-class Jieba(PartsOfSpeech):
+class Jieba(PartsOfSpeech, StockIdf):
     def __init__(self, options: JiebaOptions, resources: lx.Resources) -> None:
         super().__init__(options, resources)
         entries = read_entries(options, resources)
@@ -63,7 +64,7 @@ class Jieba(PartsOfSpeech):
         return lx.TokenBatch(texts, self._cut(texts.codes, regions, whole, self._hmm))
 
 
-class Words(PartsOfSpeech):
+class Words(PartsOfSpeech, StockIdf):
     def __init__(self, options: WordsOptions, resources: lx.Resources) -> None:
         super().__init__(options, resources)
         self._options = options

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Protocol, runtime_checkable
 from lexiloom.tokens.token import Token
 
 if TYPE_CHECKING:
-    from lexiloom.base.arrays import Ints
+    from lexiloom.base.arrays import Doubles, Ints
     from lexiloom.tokens.batch import TextBatch, TokenBatch
 
 
@@ -42,6 +42,14 @@ class Tagger(Protocol):
 
     def tag_batch(self, tokens: TokenBatch) -> Ints:
         """Each token's tag, as an index into `tag_names()`. A token is read from its span, whoever cut it."""
+
+
+@runtime_checkable
+class IdfTable(Protocol):
+    """A tokenizer that knows how rare its words are in the language at large, which keywords are weighed by."""
+
+    def idf(self, words: Sequence[str]) -> Doubles:
+        """Each word's inverse document frequency, as a natural logarithm. An unknown word gets a typical one."""
 
 
 @runtime_checkable
