@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import lexiloom as lx
-from lexiloom_plugins.subwords.pairs import BYTES_FOR_A_SYMBOL, commonest_pairs
+from lexiloom_plugins.subwords.pairs import BYTES_PER_SYMBOL, commonest_pairs
 from lexiloom_plugins.subwords.splitting import Scheme, Splitter
 from lexiloom_plugins.subwords.stage import check_unicode
 
@@ -57,7 +57,7 @@ def learn_merges(
     if size < len(vocab):
         raise lx.OptionError(f"vocab_size={size} is too small: the symbols alone need {len(vocab):,}.")
     starts = lx.row_offsets(map(len, words))
-    source.check_room(BYTES_FOR_A_SYMBOL * int(starts[-1]), advice="Train on a part of the corpus.")
+    source.check_room(BYTES_PER_SYMBOL * int(starts[-1]), advice="Train on a part of the corpus.")
     codes = lx.TextBatch(["".join(words)]).codes
     numbers = _numbering(vocab, prefix)[codes]
     numbers[starts[:-1]] = _numbering(vocab, "")[codes[starts[:-1]]]
