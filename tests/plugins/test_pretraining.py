@@ -33,14 +33,14 @@ def test_examples_follow_the_paper():
     corpus = lx.Source(lines, tokenizer).tokenize()
     examples = Examples(corpus, tokenizer, 0, len(corpus))
     batch = examples.batch([at % 3000 for at in range(0, 12000, 3)], 43, np.random.default_rng(0))
-    shown = batch.shown[batch.predicted]
+    shown = batch.input_ids[batch.predicted]
     assert batch.predicted.sum() / (40 * 4000) == pytest.approx(0.15, abs=0.002)
     assert (shown == examples.mask).mean() == pytest.approx(0.8, abs=0.01)
-    assert (shown == batch.answers).mean() == pytest.approx(0.1, abs=0.01)
-    assert batch.answers.min() >= 5 and (shown[shown != examples.mask] >= 5).all()  # Never a special token.
+    assert (shown == batch.labels).mean() == pytest.approx(0.1, abs=0.01)
+    assert batch.labels.min() >= 5 and (shown[shown != examples.mask] >= 5).all()  # Never a special token.
 
-    ids = batch.shown.copy()
-    ids[batch.predicted] = batch.answers
+    ids = batch.input_ids.copy()
+    ids[batch.predicted] = batch.labels
     rows, second = np.arange(len(ids)), batch.segments.argmax(axis=1)
     assert (ids[:, 0] == 2).all() and (ids[:, -1] == 3).all() and (ids[rows, second - 1] == 3).all()
     assert np.array_equal(ids[rows, second] != ids[rows, second - 2] + 1, batch.is_random)

@@ -1,4 +1,4 @@
-"""`bert` and `gpt`: vectors in context, from transformer checkpoints (Devlin et al. 2019; Radford et al. 2019)."""
+"""`bert` and `gpt`: contextual embeddings from transformer checkpoints (Devlin et al. 2019; Radford et al. 2019)."""
 
 from __future__ import annotations
 

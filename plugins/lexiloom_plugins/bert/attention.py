@@ -9,21 +9,21 @@ import numpy as np
 import lexiloom as lx
 from lexiloom.kernels import LANES, exp_of_negative, helper, kernel, load, splat, steps, store, total
 
-_QUERIES, _STRETCH = 4, 2 * LANES
+_QUERIES, _TILE_WIDTH = 4, 2 * LANES
 
 
 @kernel
 def attend(projected: lx.Floats, offsets: lx.Longs, heads: int, attended: lx.Floats) -> None:
     """A row of `projected` holds a token's query, key and value. Input `i` has the tokens from `offsets[i]` on."""
     dim = attended.shape[1]
-    size, longest = dim // heads, _whole_stretches(len(projected))
-    queries, mixed = np.zeros((_QUERIES, size), np.float32), np.zeros((_QUERIES, _whole_stretches(size)), np.float32)
+    size, longest = dim // heads, _round_up_to_tile(len(projected))
+    queries, mixed = np.zeros((_QUERIES, size), np.float32), np.zeros((_QUERIES, _round_up_to_tile(size)), np.float32)
     values = np.zeros((longest, mixed.shape[1]), np.float32)
     key_space, score_space = np.zeros(size * longest, np.float32), np.zeros(_QUERIES * longest, np.float32)
     lanes = np.zeros(LANES, np.float32)
     for row in range(len(offsets) - 1):
         first, length = offsets[row], offsets[row + 1] - offsets[row]
-        width = _whole_stretches(length)
+        width = _round_up_to_tile(length)
         keys, scores = (
             key_space[: size * width].reshape(size, width),
             score_space[: _QUERIES * width].reshape(-1, width),
@@ -51,7 +51,7 @@ def attend(projected: lx.Floats, offsets: lx.Longs, heads: int, attended: lx.Flo
 def _multiply(left: lx.Floats, right: lx.Floats, inner: int, product: lx.Floats) -> None:
     """`product = left[:, :inner] @ right[:inner]`, for four rows."""
     width = right.shape[1]
-    for column in steps(0, width, _STRETCH):
+    for column in steps(0, width, _TILE_WIDTH):
         a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = splat(0)
         for k in steps(0, inner, 1):
             low, high = load(right, k * width + column), load(right, k * width + column + LANES)
@@ -87,5 +87,5 @@ def _softmax(scores: lx.Floats, row: int, length: int, lanes: lx.Floats) -> None
 
 
 @helper
-def _whole_stretches(count: int) -> int:
-    return -(-count // _STRETCH) * _STRETCH
+def _round_up_to_tile(count: int) -> int:
+    return -(-count // _TILE_WIDTH) * _TILE_WIDTH

@@ -7,10 +7,11 @@ from typing import Any
 import msgspec
 
 import lexiloom as lx
+from lexiloom.training import has_capitals
 
 PLAIN_BERT = ("bert", "roberta", "xlm-roberta")
 _T5 = ("t5", "mt5", "umt5")  # Only the encoder is run, as in sentence-transformers.
-_T5_POSITIONS = 512  # T5's positions are relative, and it was trained on so many.
+_T5_POSITIONS = 512  # T5's positions are relative, and this is the length that it was trained on.
 _COUNT_FROM_PADDING = {
     *("roberta", "xlm-roberta", "camembert", "xlm-roberta-xl", "roberta-prelayernorm"),
     *("data2vec-text", "longformer", "ibert", "luke", "xmod"),
@@ -61,7 +62,7 @@ class Checkpoint:
 
     @property
     def kind(self) -> str:
-        """The embedder that it belongs to."""
+        """The embedder that opens it: gpt for a causal model, and bert for a bidirectional one."""
         classes = self.config.get("architectures") or []
         causal = any(name.endswith(("LMHeadModel", "ForCausalLM")) for name in classes) or self.config.get("is_decoder")
         return "gpt" if causal or "gpt" in self.config["model_type"] else "bert"
@@ -118,8 +119,7 @@ class Checkpoint:
             raise lx.InputError(f"{self.name} cuts text with Python code of its own, so lexiloom cannot give its ids.")
         found = lx.tokenizer(lx.spec_of(kind, source | {"lowercase": lowercase}))
         # bert-base-chinese is set not to fold case, yet has no capitals: iPhone and Android would both be [UNK].
-        has_capitals = any(token.isascii() and token.istitle() for token in found.vocab if token.isalpha())
-        if lowercase is None and not has_capitals and not self.transformer_settings().get("do_lower_case"):
+        if lowercase is None and not has_capitals(found.vocab) and not self.transformer_settings().get("do_lower_case"):
             return lx.tokenizer(lx.spec_of(kind, source | {"lowercase": True}))
         return found
 

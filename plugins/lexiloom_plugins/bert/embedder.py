@@ -1,4 +1,4 @@
-"""The embedder that users hold."""
+"""The embedder behind `bert` and `gpt`: sentence vectors, token vectors, fill-mask and next-sentence prediction."""
 
 import copy
 from collections import Counter
@@ -47,7 +47,7 @@ class Transformer(lx.TextEmbedder):
         self._markers = lx.require(self.tokenizer, lx.Encoder).markers
         self._encoder = TextEncoder(self.tokenizer, self._recipe.max_length, self._recipe.lowercase, options.truncate)
         for prompt in filter(None, self._recipe.prompts.values()):
-            if len(self._encoder.prompted_ids([""], prompt)[0]) >= self._encoder.room:
+            if len(self._encoder.prompted_ids([""], prompt)[0]) >= self._encoder.capacity:
                 raise lx.OptionError(f"The prompt {prompt[:60]!r} leaves no room for a text. Raise max_length.")
 
     def embed_batch(self, texts: list[str]) -> lx.Floats:
@@ -78,17 +78,17 @@ class Transformer(lx.TextEmbedder):
 
     def inspect(self, texts: list[str]) -> lx.Report:
         ids, unknown = self._encoder.ids(texts), self.tokenizer.vocab.get(self._markers.unknown or "")
-        strange = [text for text, some in zip(texts, ids, strict=True) if unknown in some]
+        with_unknown = [text for text, some in zip(texts, ids, strict=True) if unknown in some]
         notes = []
         if self.options.truncate:
             prompted = self._encoder.prompted_ids(texts, self._prompt) if self._prompt else ids
-            if cut := sum(len(some) > self._encoder.room for some in prompted):
+            if cut := sum(len(some) > self._encoder.capacity for some in prompted):
                 notes.append(f"Cut {cut:,} texts short at {self._recipe.max_length:,} tokens.")
         return lx.Report(
             unknown_tokens=dict(
                 Counter(
                     text[token.start : token.end]
-                    for text in strange
+                    for text in with_unknown
                     for token in self._encoder.tokenize(text)
                     if token.text == self._markers.unknown
                 )
@@ -126,7 +126,10 @@ class Transformer(lx.TextEmbedder):
         return self._token_vectors([[text] for text in lx.text_list(texts)])
 
     def input_parts(self, text: str, pair: str | None = None) -> lx.InputParts:
-        row, weights = self._whole(*self._encoder.ids([text] if pair is None else [text, pair])), self._reader.weights
+        row, weights = (
+            self._single_input(*self._encoder.ids([text] if pair is None else [text, pair])),
+            self._reader.weights,
+        )
         positions = np.arange(len(row.ids)) + self.checkpoint.first_position
 
         token = self._reader.token_rows(row.ids)
@@ -151,7 +154,7 @@ class Transformer(lx.TextEmbedder):
     def fill_masks(self, text: str, k: int = 5) -> list[lx.Ranking]:
         lx.check_k(k)
         survive_fork()
-        return self._heads.fill(self._fitting(self._heads.masked_row(lx.text_list([text])[0])), k)
+        return self._heads.fill(self._check_length(self._heads.masked_row(lx.text_list([text])[0])), k)
 
     def next_sentence(self, first: str, second: str) -> float:
         ids = self._encoder.ids([first, second])
@@ -159,7 +162,7 @@ class Transformer(lx.TextEmbedder):
             if not self._encoder.knows_any(ids[row]):
                 raise lx.InputError(f"The model knows no token of the sentence {text[:60]!r}.")
         survive_fork()
-        return self._heads.follows(self._whole(*ids))
+        return self._heads.follows(self._single_input(*ids))
 
     def fingerprint(self) -> str:
         stages = [(stage.options, stage.resources) for stage in self.tokenizer.stages]
@@ -171,9 +174,9 @@ class Transformer(lx.TextEmbedder):
         storage.copy_checkpoint(self._reader.weights, self.options, path)
 
     def __copy__(self) -> Self:
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
-        return twin
+        copied = object.__new__(type(self))
+        vars(copied).update(vars(self))
+        return copied
 
     def __reduce__(self) -> tuple[Any, ...]:
         state = {"_prompt": self._prompt, "_recipe": self._recipe}  # `for_role` and `pooled_by` change these.
@@ -193,7 +196,7 @@ class Transformer(lx.TextEmbedder):
         tokens = [[self._encoder.tokenize(text) for text in texts] for texts in inputs]
         ids = [[np.array([self.tokenizer.vocab[t.text] for t in some], np.int32) for some in each] for each in tokens]
         groups = [
-            [self._whole(*each)]
+            [self._single_input(*each)]
             if len(each) > 1
             else [frame(self._markers, part) for part in self._encoder.windows(each[0])]
             for each in ids
@@ -206,10 +209,10 @@ class Transformer(lx.TextEmbedder):
             for each, group in zip(tokens, groups, strict=True)
         ]
 
-    def _whole(self, *texts: lx.Ints) -> Row:
-        return self._fitting(frame(self._markers, *texts))
+    def _single_input(self, *texts: lx.Ints) -> Row:
+        return self._check_length(frame(self._markers, *texts))
 
-    def _fitting(self, row: Row) -> Row:
+    def _check_length(self, row: Row) -> Row:
         if len(row.ids) > self.checkpoint.positions:
             raise lx.InputError(
                 f"This must be read in one piece, but has {len(row.ids):,} tokens, and {self.checkpoint.name} reads"

@@ -13,7 +13,7 @@ class TextEncoder:
         self._markers = self._stage.markers
         self._lowercase = lowercase
         self._truncate = truncate
-        self.room = max_length - len(self._markers.single) + 1
+        self.capacity = max_length - len(self._markers.single) + 1
         """The tokens that a window holds besides the special ones."""
 
     def tokenize(self, text: str) -> list[lx.Token]:
@@ -35,10 +35,10 @@ class TextEncoder:
 
     def prompted_windows(self, ids: lx.Ints, prompt: lx.Ints) -> list[lx.Ints]:
         """Every window of a long text starts with the prompt."""
-        if len(ids) <= self.room or self._truncate:
-            return [ids[: self.room]]
+        if len(ids) <= self.capacity or self._truncate:
+            return [ids[: self.capacity]]
         start = shared_start(ids, prompt)
-        return [np.concatenate([ids[:start], part]) for part in windows(ids[start:], self.room - start)]
+        return [np.concatenate([ids[:start], part]) for part in windows(ids[start:], self.capacity - start)]
 
     def prompt_length(self, prompt: lx.Ints) -> int:
         """How many tokens at an input's start belong to the prompt, counted as sentence-transformers counts them."""
@@ -50,7 +50,7 @@ class TextEncoder:
         return bool((ids != self._tokenizer.vocab.get(self._markers.unknown or "", -1)).any())
 
     def windows(self, ids: lx.Ints) -> list[lx.Ints]:
-        return windows(ids[: self.room] if self._truncate else ids, self.room)
+        return windows(ids[: self.capacity] if self._truncate else ids, self.capacity)
 
 
 def _lowered(text: str) -> str:

@@ -1,4 +1,4 @@
-"""The two tasks that BERT is pre-trained on. They always run in float32."""
+"""BERT's pre-training heads: masked language modelling and next-sentence prediction. They always run in float32."""
 
 import re
 from typing import Any
@@ -36,8 +36,8 @@ class Heads:
         best = logits.softmax(-1).topk(min(k, logits.shape[1]))
         return [
             [
-                (tokenizer.decode([token]).strip() or tokenizer.decode([token]), chance)
-                for token, chance in zip(*pair, strict=True)
+                (tokenizer.decode([token]).strip() or tokenizer.decode([token]), probability)
+                for token, probability in zip(*pair, strict=True)
             ]
             for pair in zip(best.indices.tolist(), best.values.tolist(), strict=True)
         ]

@@ -9,7 +9,7 @@ import lexiloom as lx
 
 
 class Row(NamedTuple):
-    """One input. `own` marks the tokens that come from the texts."""
+    """One input. `own` is True for the tokens that come from the texts, and False for special tokens."""
 
     ids: lx.Longs
     segments: lx.Longs
@@ -28,9 +28,9 @@ def frame(markers: lx.Markers, *texts: lx.Ints) -> Row:
     )
 
 
-def windows(ids: lx.Ints, room: int) -> list[lx.Ints]:
+def windows(ids: lx.Ints, capacity: int) -> list[lx.Ints]:
     """As few parts as fit, of equal length, so that none is left with too little context."""
-    return [ids] if len(ids) <= room else np.array_split(ids, -(-len(ids) // room))
+    return [ids] if len(ids) <= capacity else np.array_split(ids, -(-len(ids) // capacity))
 
 
 def shared_start(first: lx.Ints, second: lx.Ints) -> int:
@@ -40,7 +40,7 @@ def shared_start(first: lx.Ints, second: lx.Ints) -> int:
 
 
 def batches(rows: Sequence[Row], tokens: int, mix_lengths: bool = True) -> Iterator[list[int]]:
-    """The rows' positions, in batches of about so many tokens. Rows of one length stand together."""
+    """The rows' positions, sorted by length to spare padding, in batches of about `tokens` tokens."""
     batch: list[int] = []
     for position in sorted(range(len(rows)), key=lambda position: len(rows[position].ids)):
         length = len(rows[position].ids)

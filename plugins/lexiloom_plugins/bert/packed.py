@@ -26,7 +26,7 @@ Step = Callable[[Tensor], Tensor]
 
 class _Layer(NamedTuple):
     query_key_value: Step
-    attended: Step
+    attention_output: Step
     first_norm: Step
     up_and_gelu: Step
     down: Step
@@ -65,7 +65,7 @@ class PackedNetwork:
         x = self._input_norm(x + torch.cat([self._positions[:length] for length in lengths]))
         mixed = x * self._mix.get(0, 0.0)
         for number, layer in enumerate(self._layers, 1):
-            x = layer.first_norm(x.add_(layer.attended(self._attend(layer.query_key_value(x), offsets))))
+            x = layer.first_norm(x.add_(layer.attention_output(self._attend(layer.query_key_value(x), offsets))))
             x = layer.second_norm(x.add_(layer.down(layer.up_and_gelu(x))))
             if number in self._mix:
                 mixed.add_(x, alpha=self._mix[number])
@@ -90,7 +90,7 @@ class PackedNetwork:
         )
 
     def _linear(self, *names: str, gelu: bool = False) -> Step:
-        """The named layers side by side, as one product."""
+        """The named linear layers, fused into one matrix product."""
         weight = torch.cat([self._weights[f"{name}.weight"].to(self._dtype) for name in names])
         bias = torch.cat([self._weights[f"{name}.bias"] for name in names])
         if not torch.backends.mkldnn.is_available():

@@ -17,16 +17,16 @@ from lexiloom_plugins.bert.options import BertOptions, PretrainingOptions
 from lexiloom_plugins.bert.weights import Tensor, choose_device, survive_fork
 
 _EPOCHS_BY_SIZE = {30_000: 40, 600_000: 10, 15_000_000: 1}
-_FEWEST_TOKENS = 200
-_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 30_000
-_SHORT_SHARE = 0.1  # Of the batches, so that short texts are not strange to the model afterwards.
+_MIN_TOKENS = 200
+_HELD_OUT_SHARE, _MAX_HELD_OUT = 0.05, 30_000
+_SHORT_SHARE = 0.1  # This share of the batches has short sequences, so that the model also learns to read short texts.
 _WARM_UP = 0.05
 
 
 class _Step(NamedTuple):
     epoch: int
     number: int
-    places: list[int]
+    positions: list[int]
     """Empty for the step that ends an epoch by scoring the held-out text."""
 
 
@@ -35,15 +35,15 @@ def train(source: lx.Source, options: PretrainingOptions) -> Transformer:
     device, folder, fresh = choose_device(options.device), storage.TemporaryFolder(), source.start_embedder is None
     start = starting.from_scratch(source, options, folder.path) if fresh else starting.from_checkpoint(source, options)
     corpus = start.corpus
-    if corpus.tokens < _FEWEST_TOKENS:
-        raise lx.TrainingError(f"Pre-training needs {_FEWEST_TOKENS} tokens or more; the corpus has {corpus.tokens}.")
+    if corpus.tokens < _MIN_TOKENS:
+        raise lx.TrainingError(f"Pre-training needs {_MIN_TOKENS} tokens or more; the corpus has {corpus.tokens}.")
     epochs = options.epochs or (round(training.by_size(_EPOCHS_BY_SIZE, corpus.tokens)) if fresh else 1)
     lr = options.lr or (min(2e-3, 0.256 / start.model.config.hidden_size) if fresh else 5e-5)
     chosen = options.replace(epochs=epochs, lr=lr)
 
     run = _Run(start, chosen, epochs, lr, device)
-    hopeless = 10 * math.log(len(start.tokenizer.vocab))
-    job = training.Job(run.plan, run.step, epochs, lr, run.epoch_tokens, "tokens", 10 * hopeless, hopeless / 5)
+    uniform_loss = math.log(len(start.tokenizer.vocab))  # That of guessing every token with equal probability.
+    job = training.Job(run.plan, run.step, epochs, lr, run.epoch_tokens, "tokens", 100 * uniform_loss, 2 * uniform_loss)
     losses = training.run_epochs(job, 1, training.Checkpoints(source, "bert", corpus, chosen, run.state()))
 
     baseline, commonest = run.baseline(), corpus.words[0]
@@ -78,7 +78,9 @@ class _Run:
         self._stride = options.max_length - 3
         self._steps = -(-split // (self._stride * options.batch_size))
         self.epoch_tokens = self._steps * options.batch_size * self._stride
-        decayed, others = ([p for p in self._model.parameters() if (p.ndim > 1) == big] for big in (True, False))
+        # Biases and layer norms get no weight decay.
+        decayed = [parameter for parameter in self._model.parameters() if parameter.ndim > 1]
+        others = [parameter for parameter in self._model.parameters() if parameter.ndim <= 1]
         self._optimizer = torch.optim.AdamW(
             [{"params": decayed}, {"params": others, "weight_decay": 0.0}], lr, (0.9, 0.98), fused=device.type != "mps"
         )
@@ -86,10 +88,10 @@ class _Run:
         self.scores[0] = self._score()
 
     def state(self) -> dict[str, Any]:
-        """All that a checkpoint needs. A step of rate 0 on no gradient makes the optimizer's tensors."""
+        """The arrays to checkpoint. AdamW makes its moments lazily, so it first takes a step that changes nothing."""
         for parameter in self._model.parameters():
             parameter.grad = torch.zeros_like(parameter)
-        self._descend(0.0)
+        self._optimizer_step(0.0)
         tensors: dict[str, Tensor] = {}
         for name, parameter in self._model.named_parameters():
             self._optimizer.state[parameter]["step"].zero_()
@@ -98,52 +100,50 @@ class _Run:
 
     def plan(self, epoch: int) -> list[list[_Step]]:
         random = np.random.default_rng([self._options.seed, epoch])
-        places = random.permutation(self._steps * self._options.batch_size) * self._stride + random.integers(
+        positions = random.permutation(self._steps * self._options.batch_size) * self._stride + random.integers(
             self._stride
         )
-        steps = [_Step(epoch, number, some) for number, some in enumerate(places.reshape(self._steps, -1).tolist())]
+        steps = [_Step(epoch, number, some) for number, some in enumerate(positions.reshape(self._steps, -1).tolist())]
         return [[*steps, _Step(epoch, self._steps, [])]]
 
     def step(self, step: _Step) -> training.Outcome:
-        if not step.places:
+        if not step.positions:
             self.scores[step.epoch + 1] = self._score()
             return training.Outcome(0.0, 0, 0)
         random, longest = np.random.default_rng([self._options.seed, step.epoch, step.number]), self._options.max_length
         length = int(random.integers(8, longest + 1)) if random.random() < _SHORT_SHARE else longest
-        batch, device = self._examples.batch(step.places, length, random), self._model.device
-        with torch.random.fork_rng([device] * (device.type == "cuda")):  # Dropout draws on torch's global generator.
-            generator = (
-                torch.cuda.default_generators[device.index] if device.type == "cuda" else torch.default_generator
-            )
+        batch, device = self._examples.batch(step.positions, length, random), self._model.device
+        if device.type == "cuda":
+            gpus, generator = [device], torch.cuda.default_generators[device.index]
+        else:
+            gpus, generator = [], torch.default_generator
+        with torch.random.fork_rng(gpus):  # Dropout draws on torch's global generator.
             generator.manual_seed(int(random.integers(2**63)))
             tokens, pairs = self._predict(batch, train=True)
-        answers, is_random = (torch.from_numpy(part).to(device) for part in (batch.answers, batch.is_random))
-        loss = functional.cross_entropy(tokens, answers) + functional.cross_entropy(pairs, is_random)
+        labels, is_random = (torch.from_numpy(part).to(device) for part in (batch.labels, batch.is_random))
+        loss = functional.cross_entropy(tokens, labels) + functional.cross_entropy(pairs, is_random)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self._model.parameters(), 1.0, foreach=device.type != "mps")
         share = (step.epoch * self._steps + step.number + 0.5) / (self._epochs * self._steps)
-        self._descend(self._lr * min(share / _WARM_UP, (1 - share) / (1 - _WARM_UP)))
-        return training.Outcome(loss.item(), 1, len(step.places) * self._stride)
+        self._optimizer_step(self._lr * min(share / _WARM_UP, (1 - share) / (1 - _WARM_UP)))
+        return training.Outcome(loss.item(), 1, len(step.positions) * self._stride)
 
     def baseline(self) -> float:
-        return float(
-            np.mean(
-                np.concatenate([_hidden(batch, self._examples.mask, batch.answers) for batch in self._held_out])
-                == self._commonest
-            )
-        )
+        """The masked accuracy of always guessing the commonest token."""
+        masked = [_at_masks(batch, self._examples.mask, batch.labels) for batch in self._held_out]
+        return float(np.mean(np.concatenate(masked) == self._commonest))
 
-    def _descend(self, rate: float) -> None:
+    def _optimizer_step(self, rate: float) -> None:
         for group in self._optimizer.param_groups:
             group["lr"] = rate
         self._optimizer.step()
         self._optimizer.zero_grad()
 
     def _predict(self, batch: Batch, train: bool) -> tuple[Tensor, Tensor]:
-        """The vocabulary is scored only at the places to predict, which saves most of a small model's work."""
-        shown, segments, predicted = (torch.from_numpy(part).to(self._model.device) for part in batch[:3])
+        """The vocabulary is scored only at the positions to predict, which saves most of a small model's work."""
+        input_ids, segments, predicted = (torch.from_numpy(part).to(self._model.device) for part in batch[:3])
         with torch.set_grad_enabled(train):
-            read = self._model.train(train).bert(input_ids=shown, token_type_ids=segments)
+            read = self._model.train(train).bert(input_ids=input_ids, token_type_ids=segments)
             tokens, pairs = self._model.cls(read.last_hidden_state[predicted], read.pooler_output)
         return tokens, pairs
 
@@ -151,25 +151,27 @@ class _Run:
         tokens_right, pairs_right = [], []
         for done, batch in enumerate(self._held_out, 1):
             tokens, pairs = (logits.argmax(-1).cpu().numpy() for logits in self._predict(batch, train=False))
-            tokens_right.append(_hidden(batch, self._examples.mask, tokens == batch.answers))
+            tokens_right.append(_at_masks(batch, self._examples.mask, tokens == batch.labels))
             pairs_right.append(pairs == batch.is_random)
             lx.advance(lx.Progress("Scoring held-out text", done, len(self._held_out), "batches"))
         return [float(np.concatenate(right).mean()) for right in (tokens_right, pairs_right)]
 
     def _held_out_batches(self, examples: Examples) -> list[Batch]:
         random, length, size = np.random.default_rng(0), self._options.max_length, self._options.batch_size
-        places = list(range(examples.start, examples.stop, min(length, max(1, (examples.stop - examples.start) // 16))))
-        return [examples.batch(places[at : at + size], length, random) for at in range(0, len(places), size)]
+        positions = list(
+            range(examples.start, examples.stop, min(length, max(1, (examples.stop - examples.start) // 16)))
+        )
+        return [examples.batch(positions[at : at + size], length, random) for at in range(0, len(positions), size)]
 
 
-def _hidden(batch: Batch, mask: int, values: Any) -> Any:
-    """Of a value for each predicted place, those shown as [MASK]. A token that was left in place is too easy."""
-    return values[batch.shown[batch.predicted] == mask]
+def _at_masks(batch: Batch, mask: int, values: Any) -> Any:
+    """From one value for each predicted token, select those at a [MASK]. An unchanged token is too easy to score."""
+    return values[batch.input_ids[batch.predicted] == mask]
 
 
 def _held_out_start(corpus: lx.Corpus) -> int:
     """Where the corpus's last tokens start. Counting only tokens keeps blank lines from emptying either part."""
-    wanted = min(int(corpus.tokens * _HELD_OUT_SHARE), _MOST_HELD_OUT)
+    wanted = min(int(corpus.tokens * _HELD_OUT_SHARE), _MAX_HELD_OUT)
     start = len(corpus)
     while wanted:
         stop, start = start, max(start - wanted, 0)

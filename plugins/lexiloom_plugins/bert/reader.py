@@ -54,15 +54,15 @@ class Reader:
         done, total = 0, sum(len(row.ids) for row in rows)
         planned, threads = list(batches(rows, network.batch_tokens, network.mixes_lengths)), torch.get_num_threads()
         # A batch for each core beats all the cores on one batch, where they wait for each other after every step.
-        side_by_side = self.device.type == "cpu" and 1 < threads <= len(planned)
+        in_parallel = self.device.type == "cpu" and 1 < threads <= len(planned)
 
         def run(batch: list[int]) -> lx.Floats:
             torch.get_num_threads()  # torch sets a new thread's count at first use, and would undo our limit.
-            with _openmp().limit(limits=1) if side_by_side else nullcontext(), torch.inference_mode():
+            with _openmp().limit(limits=1) if in_parallel else nullcontext(), torch.inference_mode():
                 vectors: lx.Floats = self._network([rows[position] for position in batch]).numpy()
             return vectors
 
-        for batch, vectors in zip(planned, lx.threaded_map(run, planned, threads if side_by_side else 1), strict=True):
+        for batch, vectors in zip(planned, lx.threaded_map(run, planned, threads if in_parallel else 1), strict=True):
             if not np.isfinite(vectors.sum()):
                 raise lx.InputError(f"{self.weights.checkpoint.name} gives NaN, so its weights are damaged.")
             start = 0
@@ -79,7 +79,7 @@ def _openmp() -> Any:
 
 
 def _mix(checkpoint: Checkpoint, options: BertOptions) -> dict[int, float]:
-    """Each chosen layer's share."""
+    """The weight of each chosen layer in the mix. The weights add up to 1."""
     depth, weights = checkpoint.depth, options.weights or [1.0] * len(options.layers)
     shares: dict[int, float] = defaultdict(float)
     for layer, weight in zip(options.layers, weights, strict=True):

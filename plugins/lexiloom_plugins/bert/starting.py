@@ -27,7 +27,10 @@ def from_checkpoint(source: lx.Source, options: PretrainingOptions) -> Start:
     earlier = source.start_embedder
     if not isinstance(earlier, Transformer) or earlier.checkpoint.config["model_type"] != "bert":
         raise lx.OptionError("start_from must be a checkpoint whose model_type is bert.")
-    if given := [name for name in _SHAPE_OPTIONS if getattr(options, name)] + ["tokenizer"] * bool(source.tokenizer):
+    given = [name for name in _SHAPE_OPTIONS if getattr(options, name)]
+    if source.tokenizer:
+        given.append("tokenizer")
+    if given:
         raise lx.OptionError(f"{given[0]} is for training from scratch; a checkpoint has its own.")
     if options.max_length > earlier.checkpoint.positions:
         raise lx.OptionError(f"max_length must be at most {earlier.checkpoint.positions}, the checkpoint's limit.")
@@ -40,7 +43,7 @@ def from_checkpoint(source: lx.Source, options: PretrainingOptions) -> Start:
     if lacking := sorted(name for name in missing if not name.startswith(("cls.", "bert.pooler."))):
         raise lx.InputError(f"The weights of {earlier.checkpoint.name} lack {lacking[0]}.")
     model.get_input_embeddings().weight.data.copy_(weights.token_table)
-    _check_room(source, model.num_parameters())
+    _check_capacity(source, model.num_parameters())
     notes = ["The checkpoint lacked a head, which was trained from scratch."] if missing else []
     return Start(model, weights.tokenizer, source.with_tokenizer(weights.tokenizer).tokenize(), notes)
 
@@ -59,7 +62,7 @@ def from_scratch(source: lx.Source, options: PretrainingOptions, folder: Path) -
     corpus = source.with_tokenizer(tokenizer).tokenize()
     text.unlink(missing_ok=True)
     size = max(tokenizer.vocab.values()) + 1
-    _check_room(source, size * dim + 12 * layers * dim * dim)
+    _check_capacity(source, size * dim + 12 * layers * dim * dim)
     config = transformers.BertConfig(
         vocab_size=size,
         hidden_size=dim,
@@ -68,14 +71,14 @@ def from_scratch(source: lx.Source, options: PretrainingOptions, folder: Path) -
         intermediate_size=4 * dim,
         max_position_embeddings=options.max_length,
         pad_token_id=tokenizer.vocab.get("[PAD]"),
-        # A small model on a CPU is short of steps long before it is short of text.
+        # No dropout: on a CPU, a small model runs out of training time long before it overfits.
         hidden_dropout_prob=0.0,
         attention_probs_dropout_prob=0.0,
     )
     with padded.quietly():
         torch.default_generator.manual_seed(options.seed)
         model = transformers.BertForPreTraining(config)
-    _look_at_neighbours(model.bert, heads)
+    _init_local_attention(model.bert, heads)
     return Start(model, tokenizer, corpus, [])
 
 
@@ -91,30 +94,33 @@ def _with_new_vocabulary(source: lx.Source, size: int | None, text: Path) -> lx.
     return source.with_corpus(text, encoding="utf-8").with_tokenizer(tokenizer)
 
 
-def _look_at_neighbours(bert: Any, heads: int) -> None:
-    """Start with waves as positions, and with first-layer heads that attend 1, 2... places to either side.
+def _init_local_attention(bert: Any, heads: int) -> None:
+    """Sinusoidal position embeddings, and first-layer heads that attend 1, 2... positions to either side.
 
     From random weights, a small BERT spends thousands of steps guessing the commonest token before it finds this.
-    A pair (sin, cos) of a position's wave, turned by the angle of k steps, is that of the position k further on.
+    A position's (sin, cos) pair, rotated by the angle of k steps, is the pair of the position k further on.
     """
     positions = bert.embeddings.position_embeddings.weight.data
     attention = bert.encoder.layer[0].attention.self
     head_size = positions.shape[1] // heads
-    waves = head_size // 2
-    angles = torch.linspace(math.pi / (waves + 1), math.pi * waves / (waves + 1), waves) * 0.93
+    frequencies = head_size // 2
+    angles = torch.linspace(math.pi / (frequencies + 1), math.pi * frequencies / (frequencies + 1), frequencies) * 0.93
     phases = torch.arange(len(positions))[:, None] * angles
     positions[:] = 0
-    positions[:, 0 : 2 * waves : 2], positions[:, 1 : 2 * waves : 2] = 0.06 * phases.sin(), 0.06 * phases.cos()
+    positions[:, 0 : 2 * frequencies : 2], positions[:, 1 : 2 * frequencies : 2] = (
+        0.06 * phases.sin(),
+        0.06 * phases.cos(),
+    )
     for head in range(heads):
         step = (head // 2 + 1) * (-1) ** head
-        turns = [
+        rotations = [
             torch.tensor([[math.cos(a), math.sin(a)], [-math.sin(a), math.cos(a)]]) for a in (step * angles).tolist()
         ]
-        rows = slice(head * head_size, head * head_size + 2 * waves)
-        attention.query.weight.data[rows, : 2 * waves] += torch.block_diag(*turns)
-        attention.key.weight.data[rows, : 2 * waves] += torch.eye(2 * waves)
+        rows = slice(head * head_size, head * head_size + 2 * frequencies)
+        attention.query.weight.data[rows, : 2 * frequencies] += torch.block_diag(*rotations)
+        attention.key.weight.data[rows, : 2 * frequencies] += torch.eye(2 * frequencies)
 
 
-def _check_room(source: lx.Source, parameters: int) -> None:
-    """Each has a gradient and two moments."""
+def _check_capacity(source: lx.Source, parameters: int) -> None:
+    """Each float32 parameter also has a gradient, and AdamW's two moments."""
     source.check_room(memory=16 * parameters, saved=4 * parameters)

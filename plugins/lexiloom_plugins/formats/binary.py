@@ -8,7 +8,7 @@ import numpy as np
 import lexiloom as lx
 from lexiloom_plugins.formats.layout import LARGEST, layout_of
 
-_LONGEST_WORD = 1 << 16
+_MAX_WORD_BYTES = 1 << 16
 _SPACE_ADVICE = "This format cannot hold such a word; export the vectors as text."
 
 
@@ -38,7 +38,7 @@ def read(file: lx.VectorFile) -> lx.Model:
         used = sum(map(len, words)) + len(words) * (4 * dim + 1)
         file.add([word.lstrip(b"\r\n") for word in words], vectors)
         offset, rest = offset + used, data[used:]
-        if not file.wanted or len(rest) > _LONGEST_WORD + 4 * dim + 1:
+        if not file.wanted or len(rest) > _MAX_WORD_BYTES + 4 * dim + 1:
             break
     if file.wanted and rest.strip():
         raise lx.InputError(

@@ -21,7 +21,7 @@ def parse_rows(text: lx.Bytes, dim: int, has_words: bool) -> tuple[lx.Floats, lx
     """
     vectors = np.empty((len(text) // (2 * dim) + 1, dim), np.float32)
     words = np.empty(len(text), np.uint8)
-    rows = letters = lines = at = 0
+    rows = word_bytes = lines = at = 0
     while at < len(text):
         start = word_end = _past_blanks(text, at)
         end = start
@@ -30,23 +30,25 @@ def parse_rows(text: lx.Bytes, dim: int, has_words: bool) -> tuple[lx.Floats, lx
                 word_end += 1
             end = _parse_numbers(text, word_end, vectors, rows)
             if end == _FAILED and not has_words:
-                return vectors[:rows], words[:letters], lines, at
+                return vectors[:rows], words[:word_bytes], lines, at
             if end == _FAILED:  # The word holds spaces, or is blank, or the row is bad.
                 word_end = _before_last_fields(text, at, dim)
                 end = _FAILED if word_end < at else _parse_numbers(text, word_end, vectors, rows)
                 if end == _FAILED:
-                    return vectors[:rows], words[:letters], lines, at
+                    return vectors[:rows], words[:word_bytes], lines, at
                 start = at if word_end < start else start
                 while word_end > start + 1 and _is_blank(text[word_end - 1]):
                     word_end -= 1
             for index in range(start, word_end):
-                words[letters + index - start] = text[index]
-            letters += word_end - start + 1
-            words[letters - 1] = _LF
+                words[word_bytes + index - start] = text[index]
+            word_bytes += word_end - start + 1
+            words[word_bytes - 1] = _LF
             rows += 1
-        at = end + 1 + (text[end] == _CR and end + 1 < len(text) and text[end + 1] == _LF)
+        at = end + 1
+        if text[end] == _CR and at < len(text) and text[at] == _LF:
+            at += 1
         lines += 1
-    return vectors[:rows], words[:letters], lines, _FAILED
+    return vectors[:rows], words[:word_bytes], lines, _FAILED
 
 
 @helper
@@ -69,7 +71,7 @@ def _parse_numbers(text: lx.Bytes, at: int, vectors: lx.Floats, row: int) -> int
 def _parse_number(text: lx.Bytes, at: int) -> tuple[float, int]:
     """A number, or NaN, and the position after it. It is exact up to 15 digits, and far finer than float32 beyond."""
     first = text[np.uint64(at)]
-    at += (first == _MINUS) | (first == _PLUS)
+    at += 1 if _is_sign(first) else 0
     start, digits, exponent = at, 0, 0
     while _is_digit(text[np.uint64(at)]):
         if digits < _ENOUGH_DIGITS:
@@ -87,7 +89,7 @@ def _parse_number(text: lx.Bytes, at: int) -> tuple[float, int]:
         return np.nan, at
     if text[np.uint64(at)] | 32 == _LOWER_E:
         sign = -1 if text[at + 1] == _MINUS else 1
-        at = start = at + 1 + ((text[at + 1] == _MINUS) | (text[at + 1] == _PLUS))
+        at = start = at + (2 if _is_sign(text[at + 1]) else 1)
         written = 0
         while _is_digit(text[at]):
             written, at = min(written * 10 + int64(text[at]) - _ZERO, 10**6), at + 1
@@ -96,7 +98,7 @@ def _parse_number(text: lx.Bytes, at: int) -> tuple[float, int]:
         exponent += sign * written
     power = _POWERS[np.uint64(min(abs(exponent), len(_POWERS) - 1))]
     value = digits / power if exponent < 0 else digits * power
-    return value * (1 - 2 * (first == _MINUS)), at
+    return -value if first == _MINUS else value, at
 
 
 @helper
@@ -129,6 +131,11 @@ def _is_blank(byte: int) -> bool:
 @helper
 def _ends_line(byte: int) -> bool:
     return (byte == _LF) | (byte == _CR)
+
+
+@helper
+def _is_sign(byte: int) -> bool:
+    return (byte == _MINUS) | (byte == _PLUS)
 
 
 @helper

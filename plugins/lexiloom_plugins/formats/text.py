@@ -13,7 +13,7 @@ from lexiloom_plugins.formats.layout import LARGEST, UTF16_MARKS, Layout, layout
 from lexiloom_plugins.formats.parsing import parse_rows
 from lexiloom_plugins.formats.spaced_words import SpacedWords
 
-_LONGEST_LINE = 1 << 22
+_MAX_LINE_BYTES = 1 << 22
 
 
 def read(file: lx.VectorFile) -> lx.Model:
@@ -64,9 +64,9 @@ def _whole_lines(file: lx.VectorFile, blocks: Iterable[bytes]) -> Iterator[bytes
         text = rest + block
         end = text.rfind(b"\n") + 1 or text.rfind(b"\r", 0, -1) + 1
         rest = text[end:]
-        if len(rest) > _LONGEST_LINE:
+        if len(rest) > _MAX_LINE_BYTES:
             raise lx.InputError(
-                f"{file.name} has a line of more than {_LONGEST_LINE >> 20} MB, so it is not a vector file."
+                f"{file.name} has a line of more than {_MAX_LINE_BYTES >> 20} MB, so it is not a vector file."
             )
         yield text[:end]
     if rest.strip() and rest == rest.rstrip():

@@ -14,14 +14,14 @@ class Ngrams:
 
     def tokenize_batch(self, texts: lx.TextBatch) -> lx.TokenBatch:
         def cut(words: lx.TextBatch) -> lx.TokenBatch:
-            return self._runs(self._characters.tokenize_batch(words.texts), "", whole=self._options.boundaries)
+            return self._ngrams(self._characters.tokenize_batch(words.texts), "", whole=self._options.boundaries)
 
         return self._words.tokenize_batch(texts.texts).recut(cut)
 
     def join(self, tokens: lx.TokenBatch) -> lx.TokenBatch:
-        return self._runs(tokens.select(str.strip), self._options.separator, whole=False)
+        return self._ngrams(tokens.select(str.strip), self._options.separator, whole=False)
 
-    def _runs(self, units: lx.TokenBatch, separator: str, whole: bool) -> lx.TokenBatch:
+    def _ngrams(self, units: lx.TokenBatch, separator: str, whole: bool) -> lx.TokenBatch:
         """The n-grams of each row, by position and then by size. With `whole`, the row itself comes last."""
         if self._options.boundaries:
             units = _with_boundaries(units)
@@ -36,7 +36,7 @@ class Ngrams:
             missing = (row_sizes > 0) & ((row_sizes < sizes.start) | (row_sizes >= sizes.stop))
             first = np.insert(first, rows[1:][missing], units.rows[:-1][missing])
             last = np.insert(last, rows[1:][missing], units.rows[1:][missing] - 1)
-            rows = rows + lx.row_offsets(missing.astype(np.int64))
+            rows = rows + lx.row_offsets(np.where(missing, 1, 0))
         lengths = np.array([len(unit) + len(separator) for unit in units.lexicon], np.int64)
         starts = lx.row_offsets(lengths[units.ids])
         slices = np.stack([starts[first], starts[last + 1] - len(separator)], axis=1).astype(np.int32)
@@ -59,6 +59,6 @@ def _with_boundaries(units: lx.TokenBatch) -> lx.TokenBatch:
     return lx.TokenBatch(
         units.texts,
         np.insert(units.spans, places, edges, axis=0),
-        units.rows + lx.row_offsets(2 * filled.astype(np.int64)),
+        units.rows + lx.row_offsets(np.where(filled, 2, 0)),
         ([*units.lexicon, "<", ">"], np.insert(units.ids, places, marks)),
     )

@@ -43,9 +43,8 @@ def kind_of(path: Path) -> str | None:
     """Which of the three tokenizers the file is for, by its content."""
     with path.open("rb") as file:
         head = file.read(64)
-    if (
-        head[:1] == b"\n" and head[2:3] == b"\n" and b"\x15" in head
-    ):  # A protobuf that opens with a piece and its score.
+    # SentencePiece's protobuf opens with a piece and its score.
+    if head[:1] == b"\n" and head[2:3] == b"\n" and b"\x15" in head:
         return "sentencepiece"
     text = lx.read_text(path)
     if not text.lstrip().startswith("{"):

@@ -12,7 +12,7 @@ from lexiloom_plugins.subwords.pairs import BYTES_PER_SYMBOL, commonest_pairs
 from lexiloom_plugins.subwords.splitting import Scheme, Splitter
 from lexiloom_plugins.subwords.stage import check_unicode
 
-_LONGEST_WORD = 4096  # Longer ones are divided, so that a row of one character cannot become a huge token.
+_MAX_WORD_CHARACTERS = 4096  # Longer ones are divided, so that a row of one character cannot become a huge token.
 
 
 def count_words(source: lx.Source, library: Any, scheme: Scheme) -> Counter[str]:
@@ -25,19 +25,19 @@ def count_words(source: lx.Source, library: Any, scheme: Scheme) -> Counter[str]
             source.tokenizer.tokenize_batch(chunk, offsets=False) if source.tokenizer else split(lx.TextBatch(chunk))
         )
         counted: Counter[str] = Counter()
-        for piece, times in zip(tokens.lexicon, np.bincount(tokens.ids).tolist(), strict=False):
-            counted[piece] += times
+        for piece, frequency in zip(tokens.lexicon, np.bincount(tokens.ids).tolist(), strict=False):
+            counted[piece] += frequency
         return +counted
 
     for counted in lx.threaded_map(count, lx.text_chunks(source.texts())):
         pieces.update(counted)
     words: Counter[str] = Counter()
-    for done, (piece, times) in enumerate(pieces.items(), 1):
+    for done, (piece, frequency) in enumerate(pieces.items(), 1):
         check_unicode(piece)
         normalized = library.normalizer.normalize_str(piece) if library.normalizer else piece
         for word, _ in library.pre_tokenizer.pre_tokenize_str(normalized):
-            for start in range(0, len(word), _LONGEST_WORD):
-                words[word[start : start + _LONGEST_WORD]] += times
+            for start in range(0, len(word), _MAX_WORD_CHARACTERS):
+                words[word[start : start + _MAX_WORD_CHARACTERS]] += frequency
         if done % 5000 == 0 or done == len(pieces):
             lx.advance(lx.Progress("Finding words", done, len(pieces), "pieces"))
     if not words:

@@ -25,7 +25,7 @@ def parse(content: str, name: str) -> Any:
 
 class LibraryStage(SubwordStage):
     def __init__(self, library: Any, options: Subwords) -> None:
-        # Some files carry these settings, and would cut every text short without a word.
+        # Some files carry these settings, and would truncate every text silently.
         padding = library.padding
         library.no_truncation()
         library.no_padding()
@@ -38,7 +38,7 @@ class LibraryStage(SubwordStage):
         self._added = {token["id"]: token for token in self._config["added_tokens"]}
         self._plain = library
         self._plain.encode_special_tokens = True
-        self._reading: Any = None
+        self._with_special: Any = None
         vocab, model = library.get_vocab(), self._config["model"]
         unknown = model.get("unk_token") if model.get("unk_id") is None else model["vocab"][model["unk_id"]][0]
         if unknown and library.model.token_to_id(unknown) is None:
@@ -55,10 +55,10 @@ class LibraryStage(SubwordStage):
 
     def encode(self, text: str) -> lx.Encoded:
         # Whether special tokens are read is a setting of the library's object, which threads share. So we keep two.
-        if self._reading is None:
-            self._reading = tokenizers.Tokenizer.from_str(self._content)
+        if self._with_special is None:
+            self._with_special = tokenizers.Tokenizer.from_str(self._content)
         try:
-            encoded: lx.Encoded = self._reading.encode(text, None, False, False)
+            encoded: lx.Encoded = self._with_special.encode(text, None, False, False)
         except (TypeError, UnicodeError):
             check_unicode(text)
             raise

@@ -1,4 +1,4 @@
-"""Remembering how each piece of text encodes, in arrays."""
+"""Memoizing the tokens of each distinct piece of text, in arrays."""
 
 import os
 import threading
@@ -18,7 +18,7 @@ Encode = Callable[[list[str]], tuple[lx.Ints, lx.Longs]]
 A row is the token's id, and may go on with its start and end in the piece.
 """
 
-_MOST_TOKENS = 1 << 22  # Past this the memo starts afresh, which bounds its memory.
+_MAX_TOKENS = 1 << 22  # Past this the memo starts afresh, which bounds its memory.
 
 
 class Memo:
@@ -29,7 +29,7 @@ class Memo:
     def __init__(self, encode: Encode) -> None:
         self._encode = encode
         self._lock = threading.Lock()
-        self._forget()
+        self._clear()
         _memos.add(self)
 
     def __call__(self, pieces: lx.TokenBatch) -> tuple[lx.Ints, lx.Longs]:
@@ -38,8 +38,8 @@ class Memo:
         ids = distinct.add(pieces.texts.codes, pieces.spans)
         with self._lock:
             # A look-up that was interrupted has left pieces without rows.
-            if len(self._pieces) != self._known or max(self._known, self._starts[self._known]) > _MOST_TOKENS:
-                self._forget()
+            if len(self._pieces) != self._known or max(self._known, self._starts[self._known]) > _MAX_TOKENS:
+                self._clear()
             entries = self._pieces.merge(distinct)
             if len(self._pieces) > self._known:
                 table, starts = self._encode(self._pieces.strings(self._known))
@@ -50,7 +50,7 @@ class Memo:
             table, extents = self._table, np.stack([self._starts[entries], self._starts[entries + 1]], axis=1)
         return gather_tokens(ids, pieces.spans, pieces.rows, extents, table)
 
-    def _forget(self) -> None:
+    def _clear(self) -> None:
         self._pieces = lx.Interner()
         self._table, self._starts = self._encode([])
         self._known = 0
@@ -71,7 +71,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def _appended(array: NDArray[Any], at: int, more: NDArray[Any]) -> NDArray[Any]:
-    """Room doubles, so that many small calls do not each copy the whole memo."""
+    """The capacity doubles, so that many small calls do not each copy the whole memo."""
     if at + len(more) > len(array):
         larger = np.empty((2 * at + len(more), *array.shape[1:]), array.dtype)
         larger[:at] = array[:at]

@@ -16,7 +16,7 @@ class Subwords(lx.Options, frozen=True):
     revision: Annotated[str | None, lx.option("For a hub id: a branch, a tag or a commit. By default, main.")] = None
 
     def __post_init__(self) -> None:
-        if any(not token.strip() or not token.encode(errors="ignore").decode() == token for token in self.new_tokens):
+        if any(not token.strip() or token.encode(errors="ignore").decode() != token for token in self.new_tokens):
             raise ValueError("an added token cannot be blank, or hold a lone surrogate.")
 
     @property

@@ -12,7 +12,7 @@ import lexiloom as lx
 from lexiloom.kernels import MISSING, NOT_A_WORD, ROOT, Trie, add_words, child, helper, int64, kernel, new_trie
 from lexiloom_plugins.subwords.splitting import ALPHANUMERIC, HAN, KINDS, kind_of
 
-_SPACE, _HASH, _CAPITAL_A = map(ord, " #A")
+_SPACE, _HASH, _CAPITAL_A, _CAPITAL_Z, _SMALL_A = map(ord, " #AZa")
 
 
 class PlainWords:
@@ -68,7 +68,9 @@ def _longest_match(codes: lx.Codes, start: int, end: int, trie: Trie, node: int,
     token, past, at = 0, start, start
     while node != MISSING and at < end:
         code = int64(codes[at])
-        node = child(trie, node, code + 32 * (lowercase and _CAPITAL_A <= code < _CAPITAL_A + 26))
+        if lowercase and _CAPITAL_A <= code <= _CAPITAL_Z:
+            code += _SMALL_A - _CAPITAL_A
+        node = child(trie, node, code)
         at += 1
         if node != MISSING and trie[node]["weight"] != NOT_A_WORD:
             token, past = int64(trie[node]["weight"]), at

@@ -38,8 +38,8 @@ class SentencePiece(SubwordStage):
 
     def encode(self, text: str) -> lx.Encoded:
         if self.markers.readable:
-            return lx.encode_around(self.markers.readable, self.vocab, text, partial(_Lazy, self))
-        return _Lazy(self, text)
+            return lx.encode_around(self.markers.readable, self.vocab, text, partial(_LazyOffsets, self))
+        return _LazyOffsets(self, text)
 
     def export(self) -> bytes:
         return bytes(self._library.serialized_model_proto())
@@ -61,7 +61,7 @@ class SentencePiece(SubwordStage):
         return "".join([*parts, self._library.decode(ids[start:]) if start < len(ids) else ""])
 
 
-class _Lazy:
+class _LazyOffsets:
     """Offsets cost the library twice as much as ids alone, and most callers never read them."""
 
     def __init__(self, stage: SentencePiece, text: str) -> None:

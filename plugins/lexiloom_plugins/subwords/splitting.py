@@ -72,7 +72,7 @@ def split_pieces(
                     cut &= not joined[np.uint64(_pair_slot(codes[np.uint64(at - 1)], codes[np.uint64(at)]))]
                 # Writing every place, and moving on only at a cut, avoids a branch that cannot be predicted.
                 spans[count, 1] = spans[count + np.uint64(1), 0] = at
-                count += np.uint64(cut)
+                count += np.uint64(1 if cut else 0)
                 before = kind
             spans[count, 1] = end
             count += np.uint64(1)

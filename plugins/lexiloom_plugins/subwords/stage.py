@@ -45,8 +45,8 @@ class SubwordStage(ABC):
         return lx.TokenBatch(texts, table[:, 1:].copy(), rows, (lexicon, position.take(table[:, 0])))
 
     def decode(self, ids: list[int]) -> str:
-        if strangers := [number for number in ids if number not in self.token_of]:
-            raise lx.InputError(f"No token has the id {strangers[0]}; the vocabulary has {len(self.vocab):,}.")
+        if unknown_ids := [number for number in ids if number not in self.token_of]:
+            raise lx.InputError(f"No token has the id {unknown_ids[0]}; the vocabulary has {len(self.vocab):,}.")
         return self._decode(ids)
 
     def options_with(self, tokens: Sequence[str], special: Sequence[str]) -> Mapping[str, Any]:

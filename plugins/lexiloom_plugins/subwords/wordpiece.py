@@ -7,6 +7,7 @@ import numpy as np
 import tokenizers
 
 import lexiloom as lx
+from lexiloom.training import has_capitals
 from lexiloom_plugins.subwords import checkpoints, files
 from lexiloom_plugins.subwords.learning import count_words, learn_merges
 from lexiloom_plugins.subwords.library import LibraryStage, parse, scheme_of
@@ -102,8 +103,7 @@ def _read(options: WordPiece) -> Any:
     else:
         # Only a newline ends an entry: bert-base-chinese has U+2028 among its tokens.
         tokens = [line.rstrip(" \t") for line in text.rstrip("\n").split("\n")]
-        has_capitals = any(token.isascii() and token.isalpha() and not token.islower() for token in tokens)
-        library = _assemble({token: number for number, token in enumerate(tokens)}, lowercase=not has_capitals)
+        library = _assemble({token: number for number, token in enumerate(tokens)}, lowercase=not has_capitals(tokens))
         added = files.read_json(checkpoints.beside(path, options, "added_tokens.json"))
         _add_listed_tokens(library, added, config.get("added_tokens_decoder", {}))
     if isinstance(library.normalizer, tokenizers.normalizers.BertNormalizer):
@@ -114,7 +114,7 @@ def _read(options: WordPiece) -> Any:
 
 
 def _is_like_bert(own_class: str, config: dict[str, Any]) -> bool:
-    """Whether vocab.txt and the casing tell the whole story."""
+    """Whether vocab.txt and the casing are enough to rebuild the tokenizer."""
     named = [config.get(f"{role}_token") for role in ("unk", "cls", "sep")]
     tokens = [token.get("content") if isinstance(token, dict) else token for token in named if token]
     return own_class in _LIKE_BERT and all(token in SPECIAL_TOKENS for token in tokens)

@@ -1,3 +1,4 @@
+from .casing import has_capitals as has_capitals
 from .checkpoints import Checkpoints as Checkpoints
 from .cluster import Future as Future
 from .cluster import RowChanges as RowChanges
