@@ -99,7 +99,7 @@ def _compare(
 
     def row(name: str, figures: list[float]) -> list[str]:
         seconds, megabytes, *scores = figures
-        ratio = f" ({seconds / ours[0]:.1f}x ours)" * (figures is not ours)
+        ratio = "" if figures is ours else f" ({seconds / ours[0]:.1f}x ours)"
         return [name, f"{seconds:.1f} s{ratio}", f"{megabytes:,.0f} MB", *(f"{score:.3f}" for score in scores)]
 
     rows = chain([row("lexiloom", ours)], (row(name, _run(*peer, sets)) for name, peer in peers.items()))

@@ -61,7 +61,7 @@ def _bulk_rows(peer_python: Path) -> Iterator[list[str]]:
         peers["tokenizers 0.23"] = measure(library, lines, rounds=1)
         assert peers["tokenizers 0.23"][1] == ids, "our ids differ from the library's"
         cells = {
-            peer: f"{megabytes / taken:.1f} ({taken / seconds:.1f}x)" + ", other ids" * (their_ids != ids)
+            peer: f"{megabytes / taken:.1f} ({taken / seconds:.1f}x)" + ("" if their_ids == ids else ", other ids")
             for peer, (taken, their_ids) in peers.items()
         }
         yield [name, corpus, f"{megabytes / seconds:.0f}", *(cells.get(peer, "") for peer in PEERS)]

@@ -43,11 +43,13 @@ class SkipGram(nn.Module):
 
 
 def examples(corpus: lx.Corpus, options: Options, random: np.random.Generator) -> Iterator[Example]:
-    """Each word with the words around it, after common words have been thinned out."""
+    """Each centre word with its context words, after frequent words have been subsampled."""
     keep = np.sqrt(options.sample * corpus.tokens / corpus.counts)
     for sentence in corpus.sentences():
         ids = sentence[random.random(len(sentence)) < keep[sentence]]
-        for at, reach in enumerate(random.integers(1, options.window + 1, len(ids) * (len(ids) > 1))):
+        if len(ids) < 2:
+            continue
+        for at, reach in enumerate(random.integers(1, options.window + 1, len(ids))):
             yield ids[at], np.concatenate([ids[max(0, at - reach) : at], ids[at + 1 : at + 1 + reach]])
 
 

@@ -1,4 +1,4 @@
-"""Placing vectors on a plane."""
+"""Projecting vectors to two dimensions, by PCA or t-SNE."""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -39,9 +39,9 @@ def project(vectors: ArrayLike, method: Method = "pca") -> Doubles:
         raise InputError(f"A map needs from 2 to {MAX_POINTS:,} words, not {len(matrix):,}.")
     centred = unit(matrix).astype(np.float64)
     centred -= centred.mean(axis=0)
-    left, spread, _ = np.linalg.svd(centred, full_matrices=False)
+    left, singular_values, _ = np.linalg.svd(centred, full_matrices=False)
     points = np.zeros((len(matrix), 2))
-    points[:, : len(spread[:2])] = left[:, :2] * spread[:2]
+    points[:, : len(singular_values[:2])] = left[:, :2] * singular_values[:2]
     points *= np.where(points[np.abs(points).argmax(axis=0), [0, 1]] < 0, -1, 1)  # An axis's sign is arbitrary.
     if method == "tsne" and len(matrix) > 3 and points.any():
         from sklearn.manifold import TSNE

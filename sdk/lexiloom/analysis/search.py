@@ -142,7 +142,7 @@ def search(
     reading = ReadOptions.take(options, "search", column=column, encoding=encoding)
     heard: list[Report] = []
     with watch(progress, cancel):
-        # A hopeless query should not wait for the whole file.
+        # A query with no known token fails before the file is read.
         _embed_query(for_role(embedder, "query"), query, heard.append, options)
         index = TextIndex.from_file(embedder, source, store=store, **reading.changed(), **options)
         hits = index.search(query, k)

@@ -1,4 +1,4 @@
-"""Words through any embedder: one word in several sentences, and a list of words to query."""
+"""Word vectors from any embedder: one word compared across sentences, and a `Model` made from a list of words."""
 
 import re
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ from lexiloom.vectors.embedder import Embedder
 from lexiloom.vectors.model import Model
 from lexiloom.vectors.neighbours import unit
 
-_MOST_NAMED = 100
+_MAX_NAMED_WORDS = 100
 
 
 @checks_keywords
@@ -26,7 +26,7 @@ def senses(embedder: Embedder, word: str, sentences: Iterable[str]) -> Floats:
     listed, word = text_list(sentences), one_text(word).strip()
     if not word or len(listed) < 2:
         raise InputError("Give a word, and at least two sentences that have it.")
-    spans = [_place(word, sentence) for sentence in listed]
+    spans = [_first_span(word, sentence) for sentence in listed]
     if contextual := find(embedder, TokenEmbedder):
         _word_vector(embedder, word)  # The vector of [UNK] would say nothing about this word.
         read = contextual.embed_tokens_batch(listed)
@@ -46,7 +46,7 @@ def over_words(embedder: Embedder, words: Iterable[str]) -> Model:
     A `Model` looks each word up, and any other embedder embeds it alone. A query may be a word outside the list.
     """
     listed = np.array(list(dict.fromkeys(filter(None, map(str.strip, text_list(words))))), object)
-    vectors = _word_vectors(embedder, listed.tolist())
+    vectors = word_vectors(embedder, listed.tolist())
     known = vectors.any(axis=1)
     if not known.any():
         raise InputError(f"The list has no word that the model knows. It holds: {_named(listed.tolist())}.")
@@ -69,8 +69,8 @@ class _WordList(Model):
             return _word_vector(self._embedder, word), []
 
 
-def _word_vectors(embedder: Embedder, words: list[str]) -> Floats:
-    """Zeros stand for a word that has no vector."""
+def word_vectors(embedder: Embedder, words: list[str]) -> Floats:
+    """A row for each word, with zeros for one that has no vector."""
     if not isinstance(embedder, Model):
         return embedder.embed(words, on_empty="zeros")
     vectors = np.zeros((len(words), embedder.dim), np.float32)
@@ -91,12 +91,12 @@ def _word_vector(embedder: Embedder, word: str) -> Floats:
 
 
 def _named(words: list[str]) -> str:
-    names = ", ".join(f"{word!r:.60}" for word in words[:_MOST_NAMED]) or "nothing"
-    return names if len(words) <= _MOST_NAMED else f"{names} and {len(words) - _MOST_NAMED:,} more"
+    names = ", ".join(f"{word!r:.60}" for word in words[:_MAX_NAMED_WORDS]) or "nothing"
+    return names if len(words) <= _MAX_NAMED_WORDS else f"{names} and {len(words) - _MAX_NAMED_WORDS:,} more"
 
 
-def _place(word: str, sentence: str) -> tuple[int, int]:
-    """The word's first place. `bank` is not found in `embankment`, though 苹果 needs no spaces around it."""
+def _first_span(word: str, sentence: str) -> tuple[int, int]:
+    """Where the word first occurs. `bank` is not found in `embankment`, though 苹果 needs no spaces around it."""
     before = r"(?<![a-z])" if word[0].isascii() else ""
     after = r"(?![a-z])" if word[-1].isascii() else ""
     if found := re.search(before + re.escape(word) + after, sentence, re.IGNORECASE):

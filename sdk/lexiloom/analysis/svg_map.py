@@ -18,7 +18,7 @@ from lexiloom.vectors.embedder import Embedder
 
 _FONTS = "system-ui, 'PingFang SC', 'Microsoft YaHei', 'Noto Sans CJK SC', 'WenQuanYi Micro Hei', sans-serif"
 _COLOURS = ["#1f5fa8", "#c2410c", "#15803d", "#a21caf", "#a16207", "#0e7490", "#be123c", "#4b5563"]
-_FONT_SIZE, _MARGIN, _LONGEST_LABEL = 14, 90, 40
+_FONT_SIZE, _MARGIN, _MAX_LABEL_CHARACTERS = 14, 90, 40
 _NOT_XML = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -59,11 +59,12 @@ def _svg(points: list[Point]) -> Iterator[str]:
     taken = np.concatenate([np.hstack([places - 3, places + 3]), np.zeros((len(points), 4))])
     for index, (point, (x, y)) in enumerate(zip(points, places.tolist(), strict=True)):
         label = _NOT_XML.sub(lambda found: ascii(found[0])[1:-1], point.label)
-        shown = label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"
+        shown = label if len(label) <= _MAX_LABEL_CHARACTERS else label[: _MAX_LABEL_CHARACTERS - 1] + "…"
         left, _, _, bottom = taken[len(points) + index] = _free_place(x, y, _width(shown), taken, width)
-        weight = ' font-weight="bold"' * (grouped and index < len(sizes))
+        weight = ' font-weight="bold"' if grouped and index < len(sizes) else ""
+        colour = _COLOURS[point.group % len(_COLOURS)] if grouped else _COLOURS[0]
         yield (
-            f'<g fill="{_COLOURS[point.group % len(_COLOURS) * grouped]}"><title>{escape(label)}</title>'
+            f'<g fill="{colour}"><title>{escape(label)}</title>'
             f'<circle cx="{x:.1f}" cy="{y:.1f}" r="3"/>'
             f'<text x="{left:.1f}" y="{bottom - 2:.1f}"{weight}>{escape(shown)}</text></g>'
         )

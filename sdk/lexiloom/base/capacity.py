@@ -8,7 +8,7 @@ from lexiloom.base.errors import OptionError
 
 
 def check_memory(needed: float, what: str, advice: str) -> None:
-    """Against the machine's memory, or the limit of the container or batch job that we run in."""
+    """Raise if the work needs more memory than the machine has, or than its container or batch job allows."""
     import psutil
 
     memory = psutil.virtual_memory().total
@@ -24,7 +24,7 @@ def check_memory(needed: float, what: str, advice: str) -> None:
 
 
 def check_disk(path: Path, needed: float, what: str, advice: str) -> None:
-    """For a file or folder that need not exist yet."""
+    """Raise if the disk that holds a path is too full. The path need not exist yet."""
     place = next(place for place in [path.absolute(), *path.absolute().parents] if place.exists())
     free = shutil.disk_usage(place).free
     if needed > free:

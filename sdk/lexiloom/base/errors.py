@@ -6,7 +6,7 @@ from functools import cache, partial
 
 
 class LexiloomError(Exception):
-    """The base of the family."""
+    """The base class of every error that lexiloom raises for a user's mistake."""
 
 
 class SpecError(LexiloomError, ValueError):

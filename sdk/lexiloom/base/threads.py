@@ -66,7 +66,7 @@ def threaded_map(
 
 
 def run_watched(stage: str, work: Callable[[], Result]) -> Result:
-    """Run a library call that cannot be interrupted. Cancelling, or Ctrl-C, leaves it to finish unheard."""
+    """Run a library call that cannot be interrupted. Cancelling, or Ctrl-C, leaves it running in the background."""
     outcome: Future[Result] = Future()
 
     def run() -> None:

@@ -1,26 +1,25 @@
-"""Linear probes: how well logistic regression can read labels off vectors that stay as they are.
+"""Linear probes: how well logistic regression predicts labels from frozen vectors.
 
 A probe learns from the training set if there is one, and otherwise by five-fold cross-validation.
 """
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from itertools import accumulate, chain, pairwise
 from typing import Any
 
 import numpy as np
 
+from lexiloom.analysis.senses import word_vectors
 from lexiloom.base.arrays import Floats
-from lexiloom.base.errors import InputError, UnknownWordError
+from lexiloom.base.errors import InputError
 from lexiloom.base.threads import run_watched
 from lexiloom.evaluation.score import Score, f1_score
 from lexiloom.evaluation.sets import TestSet
 from lexiloom.plugins.extensions import find
 from lexiloom.vectors.contextual import TokenEmbedder
 from lexiloom.vectors.embedder import Embedder
-from lexiloom.vectors.model import Model
 
 _FOLDS = 5
 _CROSS_VALIDATED = (f"No training set was given, so the probe was cross-validated in {_FOLDS} folds.",)
@@ -54,7 +53,7 @@ def entities(embedder: Embedder, test: TestSet, train: TestSet | None) -> Score:
     """F1 over whole entities, from the vectors of each token and its two neighbours. Coverage counts tokens."""
 
     def examples(sentences: list[list[tuple[str, str]]]) -> tuple[Floats, list[str]]:
-        vectors = _word_vectors(embedder, [[word for word, _ in sentence] for sentence in sentences])
+        vectors = _sentence_matrices(embedder, [[word for word, _ in sentence] for sentence in sentences])
         edge = np.zeros(embedder.dim, np.float32)
         padded = [np.vstack([edge, rows, edge]) for rows in vectors]
         features = np.concatenate([np.hstack([rows[1:-1], rows[:-2], rows[2:]]) for rows in padded])
@@ -63,8 +62,8 @@ def entities(embedder: Embedder, test: TestSet, train: TestSet | None) -> Score:
     sentences = test.tagged()
     features, tags = examples(sentences)
     sentence_of = np.repeat(np.arange(len(sentences)), list(map(len, sentences)))
-    guesses = _predict(features, tags, sentence_of, examples(train.tagged()) if train else None).tolist()
-    expected, found = (set(entity_spans(labels, sentence_of.tolist())) for labels in (tags, guesses))
+    predicted = _predict(features, tags, sentence_of, examples(train.tagged()) if train else None).tolist()
+    expected, found = (set(entity_spans(labels, sentence_of.tolist())) for labels in (tags, predicted))
     known = np.count_nonzero(features[:, : embedder.dim], axis=1) > 0
 
     def score(kinds: set[str], tokens: Any) -> Score:
@@ -91,24 +90,15 @@ def entity_spans(tags: list[str], sentence_of: list[int]) -> Iterator[tuple[str,
             start = at
 
 
-def _word_vectors(embedder: Embedder, sentences: list[list[str]]) -> list[Floats]:
+def _sentence_matrices(embedder: Embedder, sentences: list[list[str]]) -> list[Floats]:
     """A matrix for each sentence, in context if the embedder can read that way."""
     if contextual := find(embedder, TokenEmbedder):
         starts = ([0, *accumulate(len(word) + 1 for word in sentence)] for sentence in sentences)
         read = contextual.embed_tokens_batch(map(" ".join, sentences))
         return [tokens.over((a, b - 1) for a, b in pairwise(some)) for tokens, some in zip(read, starts, strict=True)]
-    vector_of = _static_vectors(embedder, list(dict.fromkeys(chain(*sentences))))
+    words = list(dict.fromkeys(chain(*sentences)))
+    vector_of = dict(zip(words, word_vectors(embedder, words), strict=True))
     return [np.array([vector_of[word] for word in sentence]) for sentence in sentences]
-
-
-def _static_vectors(embedder: Embedder, words: list[str]) -> dict[str, Floats]:
-    if not isinstance(embedder, Model):
-        return dict(zip(words, embedder.embed(words, on_empty="zeros"), strict=True))
-    vectors = dict.fromkeys(words, np.zeros(embedder.dim, np.float32))
-    for word in words:
-        with suppress(UnknownWordError):
-            vectors[word] = embedder[word]
-    return vectors
 
 
 def _predict(features: Floats, labels: list[str], groups: Any, train: tuple[Floats, list[str]] | None) -> Any:

@@ -12,7 +12,7 @@ from lexiloom.vectors.embedder import Embedder
 from lexiloom.vectors.model import Model
 from lexiloom.vectors.neighbours import Neighbours, unit
 
-_CANDIDATES = 8  # The three words of the question, and gensim's five answers, some of which may be those in other case.
+_CANDIDATES = 8  # gensim looks at five neighbours besides the question's three words, and skips their case variants.
 
 
 def analogies(model: Model, questions: list[Question], restrict: int) -> Score:

@@ -1,4 +1,4 @@
-"""Which of the encodings that Chinese and English files come in some bytes have."""
+"""Detecting a text's encoding, among those that Chinese and English files come in."""
 
 import codecs
 import re

@@ -108,7 +108,7 @@ class _Snapshot:
         return next((path for path in sorted((self._cache / "snapshots" / commit).glob("*")) if path.is_file()), None)
 
     def _record_absent(self, name: str, commit: str) -> None:
-        """As huggingface_hub does, so that the checkpoint opens offline from now on."""
+        """Mark the file as absent in the cache, as huggingface_hub does, so that the checkpoint then opens offline."""
         mark = self._cache / ".no_exist" / commit / name
         with suppress(OSError):
             mark.parent.mkdir(parents=True, exist_ok=True)
@@ -141,7 +141,7 @@ class _Snapshot:
 
 
 def _failures() -> tuple[type[Exception], ...]:
-    """What a request raises. The Xet client's errors are RuntimeErrors."""
+    """The exceptions that a request may raise. The Xet client's errors are RuntimeErrors."""
     from huggingface_hub import errors
     from huggingface_hub.utils import httpx  # type: ignore[attr-defined]
 

@@ -84,7 +84,7 @@ class _Meter:
 
     @classmethod
     def done(cls) -> int:
-        """Short of the size, which would tell the watcher that the stage is over."""
+        """The bytes so far, kept below the size: reaching it would tell the watcher that the stage is over."""
         count = max(cls.written, cls.received)
         return min(count, cls.size - 1) if cls.size else count
 

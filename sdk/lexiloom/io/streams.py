@@ -20,7 +20,7 @@ from lexiloom.io.archives import Members, choose_members, tar_members, zip_membe
 from lexiloom.io.paths import STDIN, StrPath, content_suffix, display_name, split_archive
 
 ZIP_START = b"PK\3\4"
-_MOST_GROWTH, _ANY_GROWTH_BYTES = 200, 1 << 26
+_MAX_GROWTH, _ANY_GROWTH_BYTES = 200, 1 << 26
 _TAR_MARK_AT, _TAR_MARK = 257, b"ustar"
 _DOCUMENT_PARTS = {"[Content_Types].xml", "mimetype"}  # Workbooks, Word files and e-books are zips too.
 _UNPACKED_AT_ONCE = 1 << 22
@@ -46,10 +46,10 @@ class InputFile:
         return self._stored.tell() if self._stored.seekable() else 0
 
     def check_growth(self, unpacked: int, packed: int | None = None) -> None:
-        """Refuse text that unpacks as no real text does, and would take hours or fill the disk."""
-        if self.size and unpacked > max(_ANY_GROWTH_BYTES, _MOST_GROWTH * (packed or self.position())):
+        """Refuse a decompression bomb, which would take hours or fill the disk."""
+        if self.size and unpacked > max(_ANY_GROWTH_BYTES, _MAX_GROWTH * (packed or self.position())):
             raise InputError(
-                f"{self.name} unpacks to more than {_MOST_GROWTH} times its size, past {_ANY_GROWTH_BYTES >> 20} MB."
+                f"{self.name} unpacks to more than {_MAX_GROWTH} times its size, past {_ANY_GROWTH_BYTES >> 20} MB."
                 " If it really is your text, unpack it first."
             )
 

@@ -52,7 +52,7 @@ class Tensors(Mapping[str, NDArray[Any]]):
                 raise InputError(f"{path} is damaged or cut short: {error}") from error
 
     def check_header(self) -> None:
-        """Call this first. It is apart so that a file of another kind, or of a later version, can be told as such."""
+        """Call this before reading arrays. It is separate so that callers can first refuse a later version."""
         unlisted = any(self._waiting.get(name) is None for name in self)
         if unlisted or self._waiting.get("") != _header_checksum(self.unchecked, self.metadata):
             raise InputError(f"{self._path} is damaged: its header does not match its checksum.")

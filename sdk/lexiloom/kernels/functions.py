@@ -10,7 +10,7 @@ _LOG2_E = math.log2(math.e)
 
 @helper
 def exp_of_negative(x: Vector) -> Vector:
-    """exp(x) for x <= 0, within 1e-5, as 2^whole * 2^fraction. Stopping at -20 keeps slow denormals away."""
+    """exp(x) for x <= 0, within 1e-5, as 2^whole * 2^fraction. Clamping at -20 avoids slow denormals."""
     power = max(x, -20) * _LOG2_E
     whole = truncate(power)
     f = power - whole

@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 
 from lexiloom.base.progress import Progress, advance
@@ -19,6 +20,15 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 int64 = cast(Callable[[Any], int], np.int64)
 """Widens an integer in a kernel, where `int` keeps its width. Type checkers see a plain int."""
+
+
+if hasattr(os, "register_at_fork"):
+    # A fork waits for any thread that is loading a kernel. Otherwise the child would inherit numba's lock held.
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
 
 
 def kernel(function: Function) -> Function:

@@ -45,8 +45,8 @@ _HEAVY = [
 
 def sample_lines(count: int = 600) -> list[str]:
     """Each line draws on one topic."""
-    chance = random.Random(0)
-    return [" ".join(chance.choices(chance.choice(TOPICS), k=chance.randint(3, 9))) for _ in range(count)]
+    generator = random.Random(0)
+    return [" ".join(generator.choices(generator.choice(TOPICS), k=generator.randint(3, 9))) for _ in range(count)]
 
 
 def check(holds: object, advice: str) -> None:

@@ -1,4 +1,4 @@
-"""How several tokenizers fare on the same texts."""
+"""Comparing tokenizers on the same texts: token counts, unknown rate and speed."""
 
 import time
 from collections.abc import Iterable

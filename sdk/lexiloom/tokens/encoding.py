@@ -169,12 +169,12 @@ class Encoding:
         return values
 
 
-def _longest_first(lengths: list[int], room: int) -> list[int]:
-    """How much of each text to keep. The longer one gives way first, and keeps the odd place, as in transformers."""
-    if len(lengths) == 1 or sum(lengths) <= room:
-        return [min(length, room) for length in lengths]
-    shorter = min(*lengths, room // 2)
-    return [room - shorter, shorter] if lengths[0] > lengths[1] else [shorter, room - shorter]
+def _longest_first(lengths: list[int], capacity: int) -> list[int]:
+    """How much of each text to keep. The longer is truncated first, and gets any odd token, as in transformers."""
+    if len(lengths) == 1 or sum(lengths) <= capacity:
+        return [min(length, capacity) for length in lengths]
+    shorter = min(*lengths, capacity // 2)
+    return [capacity - shorter, shorter] if lengths[0] > lengths[1] else [shorter, capacity - shorter]
 
 
 def encode_around(

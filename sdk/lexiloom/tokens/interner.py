@@ -1,4 +1,4 @@
-"""Numbering distinct strings, in arrays rather than in a dict, so that it is quick and runs on any thread."""
+"""String interning in a hash table of arrays. Unlike a dict, kernels can use it without the interpreter lock."""
 
 import numpy as np
 
@@ -45,7 +45,7 @@ class Interner:
         """Add all of another's strings, and return the number that each has here."""
         starts = other._starts[: len(other) + 1].astype(np.int32)
         codes = other._store.view()
-        codes.flags.writeable = False  # As texts are, so that one compiled kernel serves both.
+        codes.flags.writeable = False  # Read-only like a text's codes, so that one compiled kernel serves both.
         return self.add(codes, np.stack([starts[:-1], starts[1:] - 1], axis=1))
 
     def strings(self, first: int = 0) -> list[str]:

@@ -1,4 +1,4 @@
-"""The app's dealings with files: opening, saving and closing models, and exporting tables."""
+"""Opening, saving and closing models, and exporting tables."""
 
 import glob
 import os
@@ -36,9 +36,9 @@ class Files:
             job.cancel()
 
     def open(self, typed: str, *others: str, remembered: bool = False) -> None:
-        """One after another. A `remembered` model comes back without taking the user anywhere."""
+        """Open the models in turn. A `remembered` one, from the last session, does not change the tab in view."""
 
-        def go_on() -> None:
+        def open_next() -> None:
             if others:
                 self.open(*others, remembered=remembered)
 
@@ -50,12 +50,12 @@ class Files:
                 self._session.add(new, choose=False)
             else:
                 self._app.call_later(self._app.present, new)
-            go_on()
+            open_next()
 
         def failed(error: Exception) -> None:
             self._session.remember_source(source, False)
             self._app.complain(error)
-            go_on()
+            open_next()
 
         job = self._start(_("Opening {name}…", name=Path(typed).name), partial(_open, source), opened, failed)
         self._opening = [*(other for other in self._opening if other.running), job]
@@ -69,7 +69,8 @@ class Files:
         if (opened := self._current()) is None:
             return
         is_file = opened.has_words or not opened.embeds
-        path = await self._ask_output(_("Save the model as"), opened.name.removesuffix(".loom") + ".loom" * is_file)
+        stem = opened.name.removesuffix(".loom")
+        path = await self._ask_output(_("Save the model as"), f"{stem}.loom" if is_file else stem)
 
         def saved(_nothing: None) -> None:
             if not is_file or path.lower().endswith(".loom"):  # Another format holds only a part of it.
@@ -144,6 +145,6 @@ class Files:
 
 def _open(source: str) -> Any:
     thing = open_subject(source)
-    if isinstance(thing, lx.Model):  # What the first query would otherwise work out on the UI's thread.
+    if isinstance(thing, lx.Model):  # Load these here, or the first query would do so on the UI's thread.
         thing.words, thing.extension  # noqa: B018
     return thing

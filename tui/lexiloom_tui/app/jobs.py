@@ -1,4 +1,4 @@
-"""Slow work off the UI's thread. An error becomes a message, and a job that was replaced is never heard from."""
+"""Slow work off the UI's thread. An error becomes a message, and the result of a replaced job is dropped."""
 
 import os
 import sys
@@ -102,7 +102,7 @@ class Job:
 
 
 def jobs_end_within(seconds: float) -> bool:
-    """For jobs that were cancelled. A training is given as long as its checkpoint takes."""
+    """Wait for cancelled jobs to end. A training run has no time limit, since it is writing its checkpoint."""
     for thread in list(_trainings):
         thread.join()
     deadline, threads = time.monotonic() + seconds, [at for at in threading.enumerate() if at.name == _THREAD_NAME]

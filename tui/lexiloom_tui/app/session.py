@@ -39,7 +39,8 @@ class Opened:
             size = _("{words:,} words × {dim}", words=len(self.thing), dim=self.thing.dim)
         else:
             size = _("{dim} dimensions", dim=self.thing.dim) if self.embeds else _("tokenizer")
-        return f"{self.name}  ({size})" + f"  · {_('not saved')}" * self.unsaved
+        label = f"{self.name}  ({size})"
+        return f"{label}  · {_('not saved')}" if self.unsaved else label
 
 
 class Session:
@@ -60,7 +61,8 @@ class Session:
         """Opening a file again replaces the earlier copy."""
         self.models = [other for other in self.models if not opened.source or other.source != opened.source]
         taken, name = {other.name for other in self.models}, opened.name
-        opened.name = next(new for n in count(1) if (new := name + f" {n}" * (n > 1)) not in taken)
+        if name in taken:
+            opened.name = next(new for number in count(2) if (new := f"{name} {number}") not in taken)
         self.models.append(opened)
         self.remember_source(opened.source, True)
         self.choose(opened if choose or self.current not in self.models else self.current)
@@ -93,13 +95,15 @@ class Session:
 
     def remember_source(self, source: str | None, is_open: bool) -> None:
         def change(state: State) -> None:
-            state.models = [other for other in state.models if other != source] + [str(source)] * is_open
+            state.models = [other for other in state.models if other != source]
+            if is_open:
+                state.models.append(str(source))
 
         if source and (source in self.state.models) != is_open:
             self.remember(change)
 
     def remember_query(self, text: str) -> None:
-        """It reaches the disk with `finish`, since a query should not wait for that."""
+        """The history is written to disk only by `finish`, so that a query does not wait for the disk."""
         self.state.history = _with_queries(self.state.history, [text])
         self._new_queries.append(text)
 

@@ -19,9 +19,10 @@ def neighbours(model: lx.Model, text: str) -> Table:
         ranking = model.similar(positive=query.positive, negative=query.negative, k=_NEIGHBOURS)
     except lx.UnknownWordError as error:
         note = _("“{word}” is not in the vocabulary.", word=error.word)
-        note += f" {_('The tokenizer cuts it into {pieces}.', pieces=' / '.join(error.pieces))}" * bool(error.pieces)
+        if error.pieces:
+            note += " " + _("The tokenizer cuts it into {pieces}.", pieces=" / ".join(error.pieces))
         rows: list[Row] = [(rank, word) for rank, word in enumerate(error.suggestions, 1)]
-        return Table([columns[0], Column(_("near spellings"), "token")] * bool(rows), rows, note, is_error=True)
+        return Table([columns[0], Column(_("near spellings"), "token")] if rows else [], rows, note, is_error=True)
     note = _("Nearest to {query}", query=query)
     if lx.find(model, lx.Subwords) and any(word not in model for word in [*query.positive, *query.negative]):
         note += f" · {_('made from n-grams')}"
@@ -40,13 +41,15 @@ def neighbourhood(model: lx.Model, text: str, size: int) -> tuple[list[lx.Point]
 
 def vocabulary(model: lx.Model) -> Table:
     words, counts = model.words, model.counts
-    columns = [Column("#"), Column(_("word"), "token"), *[Column(_("count"))] * (counts is not None)]
+    columns = [Column("#"), Column(_("word"), "token")]
+    if counts is not None:
+        columns.append(Column(_("count")))
     rows = LazyRows(len(words), lambda at: (at + 1, words[at], *(() if counts is None else [int(counts[at])])))
     return Table(columns, rows, _("{count:,} words. Enter on one makes it the query.", count=len(words)))
 
 
 def inside(model: lx.Model, text: str) -> Table:
-    """What the model's vectors are made of, where it can tell."""
+    """A word's character n-grams, as in fastText, or its co-occurrence probabilities, as in GloVe."""
     query = model.parse_query(text)
     words = [
         word for term in (*query.positive, *query.negative) for word in ([term] if term in model else term.split())
@@ -65,7 +68,7 @@ def has_inside(model: lx.Model) -> bool:
 
 
 def _cooccurrence(counts: lx.Cooccurrence, words: list[str]) -> Table:
-    probes = list(dict.fromkeys(probe for word in words for probe, _chance in counts.likeliest(word, _PROBES)))
+    probes = list(dict.fromkeys(probe for word in words for probe, _probability in counts.likeliest(word, _PROBES)))
     columns = [Column("k", "token"), *(Column(f"P(k|{word})") for word in words)]
     if len(words) == 1:
         note = _("What stands near “{word}”. For ratios, ask for two words: ice - steam", word=words[0])

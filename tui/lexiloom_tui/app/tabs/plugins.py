@@ -45,20 +45,15 @@ class PluginsTab(Page):
             self._details.status.say(f"{field[0]}: {field[2]} ({field[3]})")
             return
         plugin, spec = self._entries[self._list.cursor]
-        rows: list[Row] = (
-            [
-                (
-                    field.name + f" ({_(use)})" * (use == "training" and len(spec.option_sets()) > 1),
-                    repr(field.default),
-                    _(field.help),
-                    field.accepts,
-                )
-                for use, options in spec.option_sets().items()
-                for field in options.fields()
-            ]
-            if spec
-            else []
-        )
-        columns = [Column(title) for title in (_("option"), _("default"), _("meaning"), _("accepts"))]
         self._details.border_title = plain((spec or plugin).name).markup
-        self._details.show(Table(columns * bool(rows), rows, _(spec.summary) if spec else str(plugin.error), not spec))
+        self._details.show(_options_table(spec) if spec else Table(note=str(plugin.error), is_error=True))
+
+
+def _options_table(spec: lx.Spec) -> Table:
+    option_sets = spec.option_sets()
+    rows: list[Row] = []
+    for use, options in option_sets.items():
+        suffix = f" ({_(use)})" if use == "training" and len(option_sets) > 1 else ""
+        rows += [(field.name + suffix, repr(field.default), _(field.help), field.accepts) for field in options.fields()]
+    columns = [Column(title) for title in (_("option"), _("default"), _("meaning"), _("accepts"))]
+    return Table(columns if rows else [], rows, _(spec.summary))

@@ -25,6 +25,7 @@ from lexiloom_tui.display import UNSAFE, visible
 _SAMPLE = "话说天下大势，分久必合，合久必分。The empire, long divided, must unite."
 _FILE_CHARACTERS = 20_000
 _LANE_WIDTH = 25
+_WIDTH_FOR_THREE_LANES = 120
 
 
 class Lane(Answer):
@@ -76,9 +77,12 @@ class Lane(Answer):
 
         def row(at: int) -> Row:
             word, start, end = tokens[at]
-            return word, *([vocab[word]] if vocab else ()), start, end, *[text[start:end]] * rewrites
+            cells: Row = [word, vocab[word], start, end] if vocab else [word, start, end]
+            return (*cells, text[start:end]) if rewrites else tuple(cells)
 
-        titles = [_("token"), *["id"] * bool(vocab), _("start"), _("end"), *[_("from")] * rewrites]
+        titles = [_("token"), "id", _("start"), _("end")] if vocab else [_("token"), _("start"), _("end")]
+        if rewrites:
+            titles.append(_("from"))
         note = _("{count:,} tokens, {distinct:,} distinct", count=len(words), distinct=len(set(words)))
         note += _(", {count:,} unknown", count=words.count(unknown)) if unknown in words else ""
         return Table([Column(title, "token") for title in titles], LazyRows(len(tokens), row), note)
@@ -86,7 +90,7 @@ class Lane(Answer):
 
 class _Editor(TextArea):
     def edit(self, edit: Edit) -> EditResult:
-        """Waiting for its `Changed` message would draw the tokens a frame after the key."""
+        """Tokenize at once. Waiting for the `Changed` message would draw the tokens a frame after the key."""
         result = super().edit(edit)
         self.query_ancestor(CompareView).retokenize()
         return result
@@ -105,8 +109,10 @@ class CompareView(Page):
         self._text = _Editor(_SAMPLE, id="text", highlight_cursor_line=False)
         self._text.border_title = _("Text")
         self._reading = Job(self, self.workbench.complain, lambda event: None)
-        specs = self.session.state.compared or ["jieba", lx.DEFAULT_SPEC, "char"][: 2 + (self.app.size.width >= 120)]
-        self._lanes = list(map(Lane, specs))
+        defaults = ["jieba", lx.DEFAULT_SPEC]
+        if self.app.size.width >= _WIDTH_FOR_THREE_LANES:
+            defaults.append("char")
+        self._lanes = list(map(Lane, self.session.state.compared or defaults))
         yield from (self._text, Horizontal(*self._lanes, classes="columns"))
 
     def update(self) -> None:
@@ -142,7 +148,7 @@ class CompareView(Page):
     def action_load(self) -> None:
         def chosen(path: str | None) -> None:
             if path:
-                self._reading.start(lambda: _opening(path), self._set_text)
+                self._reading.start(lambda: _read_start(path), self._set_text)
 
         self.app.push_screen(PathDialog(_("Choose a file")), chosen)
 
@@ -160,7 +166,7 @@ class CompareView(Page):
         self.retokenize()
 
 
-def _opening(path: str) -> str:
+def _read_start(path: str) -> str:
     """A little more of a file than is shown, however large it is."""
     lines, size = [], 0
     for line in lx.read_rows(path):

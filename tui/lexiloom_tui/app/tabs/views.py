@@ -20,8 +20,8 @@ from lexiloom_tui.app.widgets.sheet import Sheet
 from lexiloom_tui.app.widgets.wordmap import WordMap
 from lexiloom_tui.display import plain
 
-_COLUMN_WIDTH, _MOST_COLUMNS = 36, 4
-_ROOM_FOR_A_MAP = 140
+_COLUMN_WIDTH, _MAX_COLUMNS = 36, 4
+_MAP_WIDTH, _MIN_WIDTH_FOR_MAP = 60, 140
 _CELLS_FOR_A_LABEL = 45
 
 
@@ -31,7 +31,7 @@ class Walk(Message):
 
 
 class View(Answer):
-    FIRST_FOCUS = ""  # The query line keeps it.
+    FIRST_FOCUS = ""  # The focus stays on the query line.
 
     def __init__(self, asked: Callable[[], str]) -> None:
         super().__init__()
@@ -43,7 +43,7 @@ class View(Answer):
             if self.asked():
                 self.follow(current.thing, self.asked())
         elif current:
-            advice = _("See Context (F5), or give it a list from the palette (Ctrl+P).") * current.embeds
+            advice = _("See Context (F5), or give it a list from the palette (Ctrl+P).") if current.embeds else ""
             self.status.job.cancel()
             self.show(Table(note=f"{_('{name} has no words of its own.', name=current.name)} {advice}"))
 
@@ -147,8 +147,10 @@ class NeighboursView(View):
 
     def _arrangement(self) -> tuple[int, bool]:
         width = self.app.size.width
-        is_wide = width >= _ROOM_FOR_A_MAP
-        return max(1, min(len(self._models()), _MOST_COLUMNS, (width - 60 * is_wide) // _COLUMN_WIDTH)), is_wide
+        is_wide = width >= _MIN_WIDTH_FOR_MAP
+        if is_wide:
+            width -= _MAP_WIDTH
+        return max(1, min(len(self._models()), _MAX_COLUMNS, width // _COLUMN_WIDTH)), is_wide
 
     def _rearrange(self, count: int, is_wide: bool) -> None:
         had_focus = self.has_focus_within

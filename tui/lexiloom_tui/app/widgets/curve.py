@@ -6,7 +6,7 @@ from textual_plotext import PlotextPlot
 
 from lexiloom_tui.app.language import _
 
-_MOST_POINTS = 400
+_MAX_POINTS = 400
 _SECONDS_BETWEEN_DRAWINGS = 0.5
 
 
@@ -23,13 +23,13 @@ class Curve(PlotextPlot):
         self._draw()
 
     def add(self, share_done: float, loss: float) -> None:
-        if not self._points or share_done - self._points[-1][0] > 1 / _MOST_POINTS or len(self._points) < 20:
+        if not self._points or share_done - self._points[-1][0] > 1 / _MAX_POINTS or len(self._points) < 20:
             self._points.append((share_done, loss))
             if time.monotonic() - self._drawn > _SECONDS_BETWEEN_DRAWINGS or share_done > 0.9:
                 self._draw()
 
     def _draw(self) -> None:
-        self._drawn = time.monotonic() * (len(self._points) > 1)
+        self._drawn = time.monotonic() if len(self._points) > 1 else 0.0  # The second point is drawn without a wait.
         self.plt.clear_data()
         self.plt.frame(False)
         if self._points:

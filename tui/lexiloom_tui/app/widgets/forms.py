@@ -19,7 +19,7 @@ from lexiloom_tui.app.language import _
 from lexiloom_tui.app.widgets.status import Status
 from lexiloom_tui.display import plain
 
-_CELL_WIDTH, _MOST_COLUMNS = 23, 6
+_CELL_WIDTH, _MAX_COLUMNS = 23, 6
 _COMMA = re.compile(r"(?<!\\)[,，]")
 
 ColumnName = Annotated[str | int | None, lx.option("For a table: a heading, or a position from 0.")]
@@ -77,7 +77,7 @@ class OptionsForm(Vertical):
 
     def on_resize(self, event: Resize) -> None:
         for grid in self.query_children(Grid):
-            grid.styles.grid_size_columns = max(1, min(event.size.width // _CELL_WIDTH, _MOST_COLUMNS))
+            grid.styles.grid_size_columns = max(1, min(event.size.width // _CELL_WIDTH, _MAX_COLUMNS))
 
     def fill(self, name: str, text: str) -> None:
         self.query_one(f"#option-{name}", Input).value = text
@@ -173,14 +173,19 @@ def _control(field: lx.OptionField, value: Any, of_plugin: bool) -> Input | Chec
         )
     if field.type is bool and not field.many:
         return Checkbox(value=field.default if value is None else value, compact=True, id=name)
-    hint = (
-        _("required") if field.required else _("auto") * of_plugin if field.default is None else _typed(field.default)
-    )
-    return Input(_typed(value), hint or "a, b, …" * field.many, compact=True, id=name)
+    return Input(_typed(value), _placeholder(field, of_plugin), compact=True, id=name)
+
+
+def _placeholder(field: lx.OptionField, of_plugin: bool) -> str:
+    if field.required:
+        return _("required")
+    if field.default is None and of_plugin:
+        return _("auto")
+    return _typed(field.default) or ("a, b, …" if field.many else "")
 
 
 def _items(text: str) -> list[str]:
-    r"""Commas part the items of a list, and \, is a comma inside one."""
+    r"""Commas separate the items of a list, and \, is a comma inside one."""
     return [re.sub(r"\\([,，])", r"\1", item.strip()) for item in _COMMA.split(text) if item.strip()]
 
 

@@ -18,7 +18,7 @@ from lexiloom_tui.app.widgets.lines import Lines
 from lexiloom_tui.display import score_bar, token_label, visible
 
 _ROWS_TO_MEASURE = 60
-_NARROWEST, _WIDEST_BAR = 10, 50
+_MIN_TEXT_WIDTH, _MAX_BAR_WIDTH = 10, 50
 _GAP = "  "
 
 
@@ -112,7 +112,7 @@ class Sheet(Lines, can_focus=True):
         elif index < len(self.table.rows):
             for at, value in enumerate(self.table.rows[index]):
                 text = self._fit(at, _text(value, columns[at]))
-                style = self.look("sheet--number" * isinstance(value, int))
+                style = self.look("sheet--number") if isinstance(value, int) else self.look()
                 if columns[at].look == "heat" and isinstance(value, float):
                     style = self._heat(value)
                 segments += Segment(text, style), Segment(_GAP, self.look())
@@ -139,16 +139,18 @@ class Sheet(Lines, can_focus=True):
         self._numeric = [any(isinstance(row[at], int | float) for row in sample) for at in range(len(columns))]
         room = self.size.width - 1 - len(_GAP) * len(columns)
         texts = [at for at, numeric in enumerate(self._numeric) if not numeric]
-        limit = max([_NARROWEST, *(min(widths[at], room) for at in texts)])
-        while limit > _NARROWEST and sum(min(w, limit) if at in texts else w for at, w in enumerate(widths)) > room:
+        limit = max([_MIN_TEXT_WIDTH, *(min(widths[at], room) for at in texts)])
+        while (
+            limit > _MIN_TEXT_WIDTH and sum(min(w, limit) if at in texts else w for at, w in enumerate(widths)) > room
+        ):
             limit -= 1
         self._widths = [min(width, limit) if at in texts else width for at, width in enumerate(widths)]
         bars = sum(column.look in ("bar", "share") for column in columns)
-        self._bar_width = max(0, min(_WIDEST_BAR, (room - sum(self._widths)) // max(bars, 1)))
+        self._bar_width = max(0, min(_MAX_BAR_WIDTH, (room - sum(self._widths)) // max(bars, 1)))
         heats = [row[at] for row in sample for at, column in enumerate(columns) if column.look == "heat"]
         self._coldest = min((value for value in heats if isinstance(value, float)), default=0.0)
         width = sum(self._widths) + len(_GAP) * (len(columns) - 1)
-        self.redraw(Size(width * (width >= self.size.width), max(len(rows) + 1, self.size.height - 1)))
+        self.redraw(Size(width if width >= self.size.width else 0, max(len(rows) + 1, self.size.height - 1)))
 
     def _fit(self, column: int, text: str) -> str:
         width = self._widths[column]
@@ -165,14 +167,9 @@ class Sheet(Lines, can_focus=True):
 
 def _text(value: object, column: Column) -> str:
     if isinstance(value, float):
-        return format(
-            value,
-            ".1%"
-            if column.look in ("share", "percent")
-            else ".1e"
-            if column.look == "plain" and 0 < abs(value) < 0.001
-            else ".3f",
-        )
+        if column.look in ("share", "percent"):
+            return f"{value:.1%}"
+        return f"{value:.1e}" if column.look == "plain" and 0 < abs(value) < 0.001 else f"{value:.3f}"
     if isinstance(value, int):
         return str(value) if column.look == "token" else f"{value:,}"
     return "" if value is None else token_label(str(value)) if column.look == "token" else visible(str(value)[:500])

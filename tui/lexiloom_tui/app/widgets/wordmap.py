@@ -14,7 +14,7 @@ from textual.widget import Widget
 import lexiloom as lx
 from lexiloom_tui.display import token_label
 
-_LONGEST_LABEL = 16
+_MAX_LABEL_WIDTH = 16
 _NEAREST = 8
 _NUDGES = sorted(((x, y) for x in range(-10, 11) for y in range(-3, 4)), key=lambda by: by[0] ** 2 + 6 * by[1] ** 2)
 
@@ -48,7 +48,7 @@ class WordMap(Widget):
         across, down = _scaled([point.x for point in self._points]), _scaled([-point.y for point in self._points])
         for rank, (point, x, y) in enumerate(zip(self._points, across, down, strict=True)):
             label = token_label(point.label)
-            label = label if len(label) <= _LONGEST_LABEL else f"{label[: _LONGEST_LABEL - 1]}…"
+            label = label if len(label) <= _MAX_LABEL_WIDTH else f"{label[: _MAX_LABEL_WIDTH - 1]}…"
             size = cell_len(label)
             for dx, dy in _NUDGES:
                 column, line = round(x * (width - size)) + dx, round(y * (height - 1)) + dy

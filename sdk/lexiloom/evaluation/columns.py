@@ -1,0 +1,129 @@
+"""A test set as a table: which columns hold its texts, its labels and its ratings."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from lexiloom.base.errors import InputError
+from lexiloom.io.tables.header import extent, find_header
+from lexiloom.io.tables.table import Column, Row, Table, position_in, shown_headings
+
+SAMPLE_ROWS = 200
+MAX_HEADING_ROWS = 4
+# The headings by which a column is known in a table that has more columns than its task needs.
+_FIRST = re.compile(r"(word|sentence|sent|text|term|w|s|词语?|句子)[ _]?[1a一]", re.IGNORECASE)
+_SECOND = re.compile(r"(word|sentence|sent|text|term|w|s|词语?|句子)[ _]?[2b二]", re.IGNORECASE)
+_RATING = re.compile(
+    r"score|rating|sim(ilarity)?([ _]score)?|simlex999|human.*|mean|label|分数|评分|相似度", re.IGNORECASE
+)
+_TEXT = re.compile(r"text|sentence|review|content|文本|评论|内容", re.IGNORECASE)
+_LABEL = re.compile(r"label|category|class|标签|类别", re.IGNORECASE)
+
+
+class Line(NamedTuple):
+    number: int
+    cells: list[str]
+
+    def cell(self, at: int) -> str:
+        return self.cells[at] if at < len(self.cells) else ""
+
+
+class SetTable:
+    """`chosen` has the user's columns for the text, pair and label. Any other is found by heading or content."""
+
+    def __init__(self, name: str, rows: list[Line], chosen: list[Column | None]) -> None:
+        self.name = name
+        self.rows = rows
+        self._chosen = chosen
+        widths = [len(cells) for _, cells in rows[:SAMPLE_ROWS]]
+        self.width = max([max(widths, key=widths.count, default=0), *widths[:1]])
+        """That of the header, or of most rows."""
+        self._headings = next((cells for _, cells in rows if extent(cells) == self.width), [])
+
+    def text_and_label(self) -> list[int] | None:
+        """Their columns, if both were chosen or have known headings."""
+        return self._named([_TEXT, None, _LABEL])
+
+    def has_named_pair(self) -> bool:
+        return bool(self._named([_FIRST, _SECOND, None]))
+
+    def columns_where(self, fits: Callable[[str], bool]) -> list[int]:
+        head = self.rows[:SAMPLE_ROWS]
+        body = head[1:] if len(head) == 2 else head  # Beside a single row, a header would count for half.
+        return [at for at in range(self.width) if mostly([fits(line.cell(at)) for line in body])]
+
+    def _named(self, patterns: list[re.Pattern[str] | None]) -> list[int] | None:
+        """The columns of the text, the pair and the label, if each that has a pattern was chosen or has its heading."""
+        found = [
+            self._column(chosen, pattern) for chosen, pattern in zip(self._chosen, patterns, strict=True) if pattern
+        ]
+        return None if None in found else [at for at in found if at is not None]
+
+    def _column(self, chosen: Column | None, pattern: re.Pattern[str]) -> int | None:
+        head = self.rows[: MAX_HEADING_ROWS + 1]
+        if chosen is not None:
+            header = find_header([Row(number, number, cells) for number, cells in head], str(chosen), self.name)
+            return position_in(self._headings if header is None else head[header].cells, chosen, self.name)
+        matching = [at for at, heading in enumerate(self._headings) if pattern.fullmatch(heading)]
+        return matching[0] if len(matching) == 1 else None
+
+    def pair_columns(self) -> tuple[int, int, int]:
+        texts = self._named([_FIRST, _SECOND, None]) or self.columns_where(is_text)
+        if len(texts) < 2:
+            raise InputError(f"{self.name}: a column holds numbers where two words or sentences should be.")
+        if (rating := self._column(self._chosen[2], _RATING)) is None:
+            # A column of numbers before the texts counts the rows, unless there is no other.
+            numbers = self.columns_where(is_number)
+            ratings = [at for at in numbers if at > texts[1]] or numbers
+            if len(ratings) != 1:
+                raise self._unclear("Name the column of ratings with `label`")
+            rating = ratings[0]
+        before = [at for at in texts if at < rating] or texts  # Remarks may follow the rating.
+        if len(before) != 2:
+            raise self._unclear("Name the two texts' columns with `column` and `pair`")
+        return before[0], before[1], rating
+
+    def _unclear(self, advice: str) -> InputError:
+        return InputError(
+            f"{self.name} does not have just two words or sentences and a rating. {advice}, by heading or by position"
+            f" from 0. Its first row is: {', '.join(map(repr, shown_headings(self._headings)))}."
+        )
+
+
+def text_rows(table: Table) -> Iterable[Line]:
+    """The keys of JSON and Parquet come first, as a header on line 0."""
+    for index, row in enumerate(table.rows):
+        keys = table.columns if isinstance(row.cells, dict) else range(len(row.cells))
+        if index == 0 and isinstance(row.cells, dict):
+            yield Line(0, table.columns)
+        yield Line(row.line, [table.text(row, key).strip() for key in keys])
+
+
+def trimmed(lines: Iterable[Line]) -> list[Line]:
+    """Without the empty rows, and the empty columns on the right, that a spreadsheet leaves."""
+    filled = [line for line in lines if any(line.cells)]
+    width = max((extent(cells) for _, cells in filled), default=0)
+    return [Line(number, cells[:width]) for number, cells in filled]
+
+
+def mostly(facts: list[bool]) -> bool:
+    return sum(facts) > 0.6 * len(facts)
+
+
+def is_text(cell: str) -> bool:
+    return bool(cell) and not is_number(cell)
+
+
+def is_number(cell: str) -> bool:
+    return parse_rating(cell) is not None
+
+
+def parse_rating(cell: str) -> float | None:
+    """A rating in any width, with a decimal point or a decimal comma."""
+    try:
+        number = float(unicodedata.normalize("NFKC", cell).replace(",", ".").replace("−", "-"))
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
