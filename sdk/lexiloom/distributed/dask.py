@@ -9,6 +9,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from typing import Any
@@ -151,8 +152,6 @@ class DaskExecutor:
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:
-        from concurrent.futures import CancelledError
-
         try:
             yield
         except LexiloomError:

@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from functools import cached_property
 from itertools import dropwhile
 from statistics import median
 from typing import Literal, NamedTuple
 
+from lexiloom.base.caching import cached_property
 from lexiloom.base.errors import InputError
 from lexiloom.base.report import Report
 from lexiloom.corpus.options import ReadOptions

@@ -1,12 +1,12 @@
 """Part-of-speech tags for a pipeline's tokens, which later stages may have dropped, rewritten, joined or cut again."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from lexiloom.base.arrays import Bools, Ints, Longs
+from lexiloom.base.caching import cached_property
 from lexiloom.tokens.batch import TokenBatch
 from lexiloom.tokens.protocols import Tagger
 
