@@ -8,6 +8,8 @@ from importlib import import_module
 
 BENCHMARKS = {
     "jieba": "segmentation:run",
+    "tags": "tags:run",
+    "phrases": "phrases:run",
     "subwords": "subwords:run",
     "loading": "vectors:loading",
     "queries": "vectors:queries",

@@ -117,8 +117,10 @@ from .tokens.interner import Interner as Interner
 from .tokens.protocols import BulkCutter as BulkCutter
 from .tokens.protocols import Cutter as Cutter
 from .tokens.protocols import Dropper as Dropper
+from .tokens.protocols import Editor as Editor
 from .tokens.protocols import IdfTable as IdfTable
 from .tokens.protocols import Joiner as Joiner
+from .tokens.protocols import Mender as Mender
 from .tokens.protocols import Rewriter as Rewriter
 from .tokens.protocols import TagDropper as TagDropper
 from .tokens.protocols import Tagger as Tagger

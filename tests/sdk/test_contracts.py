@@ -18,6 +18,7 @@ from tests.support import hub_model
 TOKENIZERS = {"char": True, "jieba": True, "words": True, "whitespace": True, "ngram": True}
 TOKENIZERS |= {"bpe": False, "wordpiece": False, "sentencepiece": False}
 FILTERS = ["lower", "nfkc", "simplified", "no_punct", 'stopwords(words=["cat"])']
+FILTERS += ["length(min=2)", 'drop(pattern="[0-9]+")', 'aliases(words=["cat, a dog -> pet"])', "clean"]
 TRAINERS = {name: {"dim": 8, "epochs": 2} for name in ("word2vec", "glove", "fasttext")}
 TRAINERS["bert"] = {"dim": 16, "layers": 1, "epochs": 1, "max_length": 16}
 FORMATS = ["word2vec", "word2vec-binary", "glove", "projector"]
@@ -43,6 +44,20 @@ for name in FORMATS:
     inherit(testing.FormatContract, name)
 
 
+class TestPhrases(testing.TokenizerContract):
+    spec = "phrases"
+    slices = False
+    examples = 20
+
+    def make(self):
+        return lx.train("phrases", sample_lines(), min_count=1, threshold=0.01)
+
+
+class TestPos(testing.FilterContract):
+    spec = 'pos(drop="v")'
+    examples = 20
+
+
 class TestFastTextFormat(testing.FormatContract):
     spec = "fasttext"
     tolerance = 1e-6
@@ -66,7 +81,9 @@ class TestGpt(testing.EmbedderContract):
 
 def test_every_built_in_is_covered():
     names = {spec.name for plugin in lx.registry().plugins if plugin.package == "lexiloom" for spec in plugin.specs}
-    assert names == {name.partition("(")[0] for name in [*TOKENIZERS, *FILTERS, *TRAINERS, *FORMATS, "gpt"]}
+    assert names == {
+        name.partition("(")[0] for name in [*TOKENIZERS, *FILTERS, *TRAINERS, *FORMATS, "gpt", "phrases", "pos"]
+    }
 
 
 class ByteOffsets:

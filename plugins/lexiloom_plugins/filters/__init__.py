@@ -1,8 +1,12 @@
-"""The filters: `lower`, `nfkc` and `simplified` rewrite; `no_punct` and `stopwords` drop."""
+"""The filters.
+
+`lower`, `nfkc`, `simplified`, `clean` and `aliases` rewrite. `no_punct`, `stopwords`, `length`, `drop` and `pos` drop.
+"""
 
 from __future__ import annotations
 
 import re
+import sys
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -36,6 +40,61 @@ class StopwordOptions(lx.Options, frozen=True):
     encoding: Annotated[str | None, lx.option("The files' encoding. By default it is detected.")] = None
 
 
+class LengthOptions(lx.Options, frozen=True):
+    min: Annotated[int | None, lx.option("The fewest characters that a token may have.", ge=1)] = None
+    max: Annotated[int | None, lx.option("The most characters that a token may have.", ge=1)] = None
+
+    def __post_init__(self) -> None:
+        if self.min is None and self.max is None:
+            raise ValueError("say which lengths to keep, as in length(min=2) or length(max=20).")
+        if self.min and self.max and self.min > self.max:
+            raise ValueError(f"min ({self.min}) must not be above max ({self.max}).")
+
+
+class DropOptions(lx.Options, frozen=True):
+    pattern: Annotated[tuple[str, ...], lx.option("Regular expressions. A token goes if one matches all of it.")] = ()
+
+    def __post_init__(self) -> None:
+        if not self.pattern or not all(self.pattern):
+            raise ValueError('say which tokens to drop, as in drop(pattern="[0-9]+").')
+
+
+class PosOptions(lx.Options, frozen=True):
+    keep: Annotated[tuple[str, ...], lx.option("The tags to keep, such as n for nouns and v for verbs.")] = ()
+    drop: Annotated[tuple[str, ...], lx.option("The tags to drop, even from among those that are kept.")] = ()
+    exact: Annotated[bool, lx.option("Let n mean n alone, and not also nr, ns and its other subclasses.")] = False
+
+    def __post_init__(self) -> None:
+        if not self.keep and not self.drop:
+            raise ValueError('say which tags to keep or drop, as in pos(keep=["n", "a"]).')
+
+
+class AliasOptions(lx.Options, frozen=True):
+    path: Annotated[tuple[str, ...], lx.option("Files of `alias, alias -> name` lines, or tables or JSON.")] = ()
+    words: Annotated[tuple[str, ...], lx.option("More such lines, written in place.")] = ()
+    encoding: Annotated[str | None, lx.option("The files' encoding. By default it is detected.")] = None
+
+    def __post_init__(self) -> None:
+        if not self.path and not self.words:
+            raise ValueError('give the aliases, with path="aliases.txt" or words=["云长, 关公 -> 关羽"].')
+
+
+class CleanOptions(lx.Options, frozen=True):
+    urls: Annotated[bool, lx.option("Remove URLs.")] = True
+    mentions: Annotated[bool, lx.option("Remove @names.")] = True
+    emoticons: Annotated[bool, lx.option("Remove emoticons in square brackets, as Weibo and WeChat write them.")] = True
+    html: Annotated[bool, lx.option("Remove HTML tags, scripts and styles, and decode entities.")] = True
+
+    def __post_init__(self) -> None:
+        if not (self.urls or self.mentions or self.emoticons or self.html):
+            raise ValueError("every option is off, so it would remove nothing.")
+
+
+def _length(options: LengthOptions, resources: lx.Resources) -> Keep:
+    least, most = options.min or 0, options.max or sys.maxsize
+    return Keep(lambda token: least <= len(token) <= most)
+
+
 def _no_punct(options: lx.Options, resources: lx.Resources) -> Keep:
     codes = (lx.character_classes() & (lx.Char.PUNCTUATION | lx.Char.SPACE)).nonzero()[0]
     punctuation = frozenset(map(chr, codes.tolist()))
@@ -64,5 +123,27 @@ def lexiloom_filters() -> list[lx.FilterSpec]:
         lx.FilterSpec("no_punct", "Drop tokens made only of punctuation or space.", _no_punct),
         lx.FilterSpec(
             "stopwords", "Drop the words of a list.", lx.lazily(f"{__name__}.stopwords:Stopwords"), StopwordOptions
+        ),
+        lx.FilterSpec("length", "Drop tokens that are too short or too long.", _length, LengthOptions),
+        lx.FilterSpec(
+            "drop", "Drop tokens that match a pattern.", lx.lazily(f"{__name__}.selecting:DropMatches"), DropOptions
+        ),
+        lx.FilterSpec(
+            "pos",
+            "Keep or drop tokens by their part of speech.",
+            lx.lazily(f"{__name__}.selecting:PartOfSpeech"),
+            PosOptions,
+        ),
+        lx.FilterSpec(
+            "aliases",
+            "Replace each alias with the name that it stands for.",
+            lx.lazily(f"{__name__}.aliases:create"),
+            AliasOptions,
+        ),
+        lx.FilterSpec(
+            "clean",
+            "Remove URLs, @names, emoticons and HTML. It goes before the tokenizer.",
+            lx.lazily(f"{__name__}.cleaning:Clean"),
+            CleanOptions,
         ),
     ]

@@ -110,7 +110,7 @@ class Dictionary:
         return max(int(math.prod(frequency / self._total for frequency in others) * self._total) + 1, own)
 
 
-def _package_file(name: str) -> Path:
+def package_file(name: str) -> Path:
     """A file of the jieba package, which is never imported: that is slow, and sets up global logging."""
     spec = importlib.util.find_spec("jieba")
     if spec is None or spec.origin is None:
@@ -119,7 +119,7 @@ def _package_file(name: str) -> Path:
 
 
 def _stock_words() -> MainDictionary:
-    fields = _package_file("dict.txt").read_text(encoding="utf-8").split()
+    fields = package_file("dict.txt").read_text(encoding="utf-8").split()
     words, frequencies = fields[0::3], [int(field) for field in fields[1::3]]
     return MainDictionary(dict(zip(words, frequencies, strict=True)), sum(frequencies))
 
@@ -141,11 +141,11 @@ def _new_trie(main: MainDictionary, spare_nodes: int = 0) -> Trie:
 @cache
 def _stock() -> dict[str, Any]:
     def table(name: str) -> Any:
-        return ast.literal_eval(_package_file(f"finalseg/prob_{name}.py").read_text("utf-8").partition("P=")[2].strip())
+        return ast.literal_eval(package_file(f"finalseg/prob_{name}.py").read_text("utf-8").partition("P=")[2].strip())
 
     def build() -> dict[str, Any]:
         main = _stock_words()
         model = model_table(table("start"), table("trans"), table("emit"))
         return {"trie": _new_trie(main).view(np.int64), "total": np.array([main.total]), "model": model}
 
-    return lx.cached_arrays("jieba dictionary", repr((_LAYOUT, _package_file("dict.txt").stat().st_size)), build)
+    return lx.cached_arrays("jieba dictionary", repr((_LAYOUT, package_file("dict.txt").stat().st_size)), build)

@@ -8,7 +8,7 @@ import numpy as np
 
 import lexiloom as lx
 from lexiloom.kernels import TRIE_NODE, add_words, new_trie
-from lexiloom_plugins.jieba.dictionary import _package_file
+from lexiloom_plugins.jieba.dictionary import package_file
 from lexiloom_plugins.jieba.frequencies import look_up
 
 _TABLE = "analyse/idf.txt"
@@ -28,10 +28,10 @@ class StockIdf:
 @cache
 def _stock() -> dict[str, Any]:
     def build() -> dict[str, Any]:
-        fields = _package_file(_TABLE).read_text(encoding="utf-8").split()
+        fields = package_file(_TABLE).read_text(encoding="utf-8").split()
         table = dict(zip(fields[0::2], map(float, fields[1::2]), strict=True))
         trie = new_trie(len({word[:end] for word in table for end in range(2, len(word) + 1)}))
         add_words(trie, list(table), list(table.values()))
         return {"trie": trie.view(np.int64), "median": np.array([sorted(table.values())[len(table) // 2]])}
 
-    return lx.cached_arrays("jieba IDF", repr((_LAYOUT, _package_file(_TABLE).stat().st_size)), build)
+    return lx.cached_arrays("jieba IDF", repr((_LAYOUT, package_file(_TABLE).stat().st_size)), build)

@@ -25,9 +25,10 @@ from lexiloom.kernels import (
     new_trie,
     weight_of,
 )
-from lexiloom_plugins.jieba import DictionaryOptions
-from lexiloom_plugins.jieba.dictionary import _package_file
+from lexiloom_plugins.jieba import DictionaryOptions, WordsOptions
+from lexiloom_plugins.jieba.dictionary import package_file
 from lexiloom_plugins.jieba.hmm import FIRST_HAN, LAST_HAN
+from lexiloom_plugins.jieba.scripts import fold, fold_codes
 from lexiloom_plugins.jieba.tag_model import (
     END,
     MODEL_TAGS,
@@ -39,6 +40,7 @@ from lexiloom_plugins.jieba.tag_model import (
     tag_alone,
     viterbi,
 )
+from lexiloom_plugins.jieba.user_words import Entry
 
 STOCK_TAGS = (*MODEL_TAGS, "eng")
 
@@ -52,24 +54,25 @@ _LAYOUT = 2  # Raise it when the cached arrays change.
 class PartsOfSpeech:
     """The `Tagger` ability of `jieba` and `words`. Nothing is loaded until it is used."""
 
-    def __init__(self, options: DictionaryOptions, resources: lx.Resources) -> None:
-        self._dictionaries = _TagDictionaries(options, resources)
+    def __init__(self, options: DictionaryOptions, resources: lx.Resources, entries: Sequence[Entry]) -> None:
+        self._dictionaries = _TagDictionaries(options, resources, entries)
 
     def tag_names(self) -> Sequence[str]:
         return self._dictionaries.names
 
     def tag_batch(self, tokens: lx.TokenBatch) -> lx.Ints:
         dictionaries, stock = self._dictionaries, _stock()
-        codes = tokens.texts.codes
+        codes = fold_codes(tokens.texts.codes) if dictionaries.folds else tokens.texts.codes
         model = stock["rows"], stock["emissions"], stock["steps"]
         classes, work = lx.character_classes(), new_work(_LONGEST_RUN)
         return tag_words(codes, tokens.spans, *dictionaries.tries, classes, dictionaries.hmm, model, work)
 
 
 class _TagDictionaries:
-    def __init__(self, options: DictionaryOptions, resources: lx.Resources) -> None:
+    def __init__(self, options: DictionaryOptions, resources: lx.Resources, entries: Sequence[Entry]) -> None:
         self.hmm = options.hmm
-        self._options, self._resources = options, resources
+        self.folds = isinstance(options, WordsOptions) and options.traditional
+        self._options, self._resources, self._entries = options, resources, entries
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -85,10 +88,7 @@ class _TagDictionaries:
 
     @cached_property
     def _user_tags(self) -> dict[str, str]:
-        options, resources = self._options, self._resources
-        lists = [resources.word_list(path, options.encoding, dictionary=True) for path in options.user_dict]
-        lists.append(resources.word_items(options.words, "words", dictionary=True))
-        return {self._spelling(entry.word): entry.tag for entries in lists for entry in entries if entry.tag}
+        return {self._folded(entry.word): entry.tag for entry in self._entries if entry.tag}
 
     @cached_property
     def _main_tags(self) -> dict[str, str]:
@@ -101,7 +101,10 @@ class _TagDictionaries:
         return tags
 
     def _spelling(self, word: str) -> str:
-        return self._resources.rewrite(word) if self._options.rewrite_entries else word
+        return self._folded(self._resources.rewrite(word) if self._options.rewrite_entries else word)
+
+    def _folded(self, word: str) -> str:
+        return fold(word) if self.folds else word
 
 
 @kernel
@@ -210,7 +213,7 @@ def _tag_trie(tags: dict[str, int]) -> Trie:
 
 
 def _stock_tags() -> dict[str, int]:
-    fields = _package_file("dict.txt").read_text(encoding="utf-8").split()
+    fields = package_file("dict.txt").read_text(encoding="utf-8").split()
     numbers = {name: number for number, name in enumerate(STOCK_TAGS)}
     return dict(zip(fields[0::3], map(numbers.__getitem__, fields[2::3]), strict=True))
 
@@ -218,10 +221,10 @@ def _stock_tags() -> dict[str, int]:
 @cache
 def _stock() -> dict[str, Any]:
     def table(name: str) -> Any:
-        return ast.literal_eval(_package_file(f"posseg/{name}.py").read_text("utf-8").partition("P=")[2].strip())
+        return ast.literal_eval(package_file(f"posseg/{name}.py").read_text("utf-8").partition("P=")[2].strip())
 
     def build() -> dict[str, Any]:
         model = model_arrays(table("prob_start"), table("prob_trans"), table("prob_emit"), table("char_state_tab"))
         return {"trie": _tag_trie(_stock_tags()).view(np.int64), **model}
 
-    return lx.cached_arrays("jieba tags", repr((_LAYOUT, _package_file("dict.txt").stat().st_size)), build)
+    return lx.cached_arrays("jieba tags", repr((_LAYOUT, package_file("dict.txt").stat().st_size)), build)

@@ -51,8 +51,8 @@ class Phrases:
 
 class Jieba(PartsOfSpeech, StockIdf):
     def __init__(self, options: JiebaOptions, resources: lx.Resources) -> None:
-        super().__init__(options, resources)
         entries = read_entries(options, resources)
+        super().__init__(options, resources, entries)
         dictionary = stage_dictionary(options, entries, read_main_dictionary(options, resources))
         self.extension = fitted_dictionary(resources, entries)
         self._phrases = Phrases(entries, _JIEBA_BLOCK.fullmatch)
@@ -66,9 +66,9 @@ class Jieba(PartsOfSpeech, StockIdf):
 
 class Words(PartsOfSpeech, StockIdf):
     def __init__(self, options: WordsOptions, resources: lx.Resources) -> None:
-        super().__init__(options, resources)
         self._options = options
         self._entries = read_entries(options, resources)
+        super().__init__(options, resources, self._entries)
         self._main = read_main_dictionary(options, resources)
         self.extension = fitted_dictionary(resources, self._entries)
         self._phrases = Phrases(self._entries, _HAN_RUN.fullmatch)

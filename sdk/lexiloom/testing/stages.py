@@ -2,6 +2,8 @@
 
 import operator
 import pickle
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from hypothesis import strategies as st
@@ -75,13 +77,21 @@ class TokenizerContract(_StageContract):
 
 class FilterContract(_StageContract):
     def make(self) -> lx.Tokenizer:
-        return lx.tokenizer(f"whitespace | {self.spec}")
+        with suppress(lx.SpecError):  # A filter by part of speech needs a tokenizer that tags.
+            return lx.tokenizer(f"whitespace | {self.spec}")
+        return lx.tokenizer(f"words | {self.spec}")
 
     def test_its_answer_depends_on_the_token_alone(self) -> None:
         worker = self.make().extension
-        method, kind = (
-            (worker.rewrite, str) if isinstance(worker, lx.Rewriter) else (lx.require(worker, lx.Dropper).keep, bool)
-        )
+        method: Callable[[str], object]
+        kind: type
+        if isinstance(worker, lx.Rewriter):
+            method, kind = worker.rewrite, str
+        else:
+            method, kind = (
+                worker.keep_tag if isinstance(worker, lx.TagDropper) else lx.require(worker, lx.Dropper).keep,
+                bool,
+            )
 
         def test(token: str) -> None:
             first = method(token or "a")

@@ -1,11 +1,12 @@
-"""Tracing offsets back through a rewrite of the text, knowing only the function that rewrote it."""
+"""Tracing offsets back through a rewrite of the text, from its edits or from the function alone."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
 from lexiloom.base.arrays import Ints, Longs
-from lexiloom.tokens.batch import TextBatch, row_offsets
+from lexiloom.base.errors import PluginError
+from lexiloom.tokens.batch import TextBatch, ranges, row_offsets
 
 _CUT_ATTEMPTS = 32
 
@@ -24,14 +25,40 @@ def trace_back(spans: Ints, original: TextBatch, rewritten: TextBatch, rewrite: 
     widths = width_of[original.codes]
     widths[original.spans[:-1, 1]] = 1  # The newlines between the texts are ours.
     expected = row_offsets(widths)
-    starts = np.arange(len(widths), dtype=np.int32)
-    ends = starts + 1
+    ends = np.arange(1, len(widths) + 1, dtype=np.int32)
     # The rest have characters that merge, as e and U+0301 do. Each such group counts as one wide character.
     for row in np.flatnonzero(np.diff(expected[original.spans]) != np.diff(rewritten.spans)).tolist():
         base = int(original.spans[row, 0])
         for start, end, width in _merged_groups(original.texts[row], rewritten.texts[row], base, expected, rewrite):
             widths[start:end] = 0
             widths[start], ends[start] = width, end
+    return _source_spans(spans, widths, ends)
+
+
+def trace_edits(
+    spans: Ints, original: TextBatch, rewritten: TextBatch, edits: Callable[[str], Iterable[tuple[int, int, str]]]
+) -> Ints:
+    """As `trace_back`, for a rewrite that lists its edits. A replacement stands for all that it replaced."""
+    found = [
+        (base + start, base + end, len(replacement))
+        for text, result, base in zip(original.texts, rewritten.texts, original.spans[:, 0].tolist(), strict=True)
+        if text != result
+        for start, end, replacement in edits(text)
+    ]
+    if not found:
+        return spans
+    starts, stops, lengths = np.array(found, np.int64).T
+    if len(original.text) + (lengths - stops + starts).sum() != len(rewritten.text) or (stops <= starts).any():
+        raise PluginError("A filter's edits must replace stretches that are not empty, and give what rewrite gives.")
+    widths, ends = np.ones(len(original.text), np.int64), np.arange(1, len(original.text) + 1, dtype=np.int32)
+    widths[ranges(starts, stops - starts)] = 0
+    widths[starts], ends[starts] = lengths, stops
+    return _source_spans(spans, widths, ends)
+
+
+def _source_spans(spans: Ints, widths: Longs, ends: Ints) -> Ints:
+    """The original's characters from `i` up to `ends[i]` became `widths[i]` characters."""
+    starts = np.arange(len(widths), dtype=np.int32)
     source_starts = np.append(np.repeat(starts, widths), np.int32(len(widths)))
     source_ends = np.append(np.int32(0), np.repeat(ends, widths))
     traced_starts = source_starts[spans[:, 0]]

@@ -10,9 +10,20 @@ import numpy as np
 
 from lexiloom.base.errors import SpecError
 from lexiloom.plugins.extensions import require
-from lexiloom.tokens.alignment import trace_back
+from lexiloom.tokens.alignment import trace_back, trace_edits
 from lexiloom.tokens.batch import TextBatch, TokenBatch
-from lexiloom.tokens.protocols import BulkCutter, BulkDropper, Cutter, Dropper, Joiner, Rewriter, TagDropper, Tagger
+from lexiloom.tokens.protocols import (
+    BulkCutter,
+    BulkDropper,
+    Cutter,
+    Dropper,
+    Editor,
+    Joiner,
+    Mender,
+    Rewriter,
+    TagDropper,
+    Tagger,
+)
 from lexiloom.tokens.tagging import TaggedCut
 
 if TYPE_CHECKING:
@@ -38,9 +49,18 @@ class Pipeline:
             raise SpecError(f"The pipeline has only filters. Add a tokenizer, as in: words | {filters}")
         self._stages = stages
         self._rewrites = [_text_rewrite(stage, stages[first]) for stage in stages[:first]]
+        self._editors = [stage.worker if isinstance(stage.worker, Editor) else None for stage in stages[:first]]
         self._cut = _cutter(stages[first])
         self._first_tagger = _tagger(stages[first])
-        self._steps = [_step(stages[index], stages[:index]) for index in range(first + 1, len(stages))]
+        self._steps: list[_Step] = []
+        after_cut = 0
+        for index, stage in enumerate(stages[first + 1 :], first + 1):
+            if isinstance(stage.worker, Mender):
+                self._steps.insert(after_cut, _Step(stage.worker.mend))
+                after_cut += 1
+            self._steps.append(_step(stage, stages[:index]))
+            if stage.kind == "tokenizer":
+                after_cut = len(self._steps)
 
     @cached_property
     def tags(self) -> tuple[str, ...]:
@@ -82,7 +102,10 @@ class Pipeline:
     def _traced(self, tokens: TokenBatch, versions: list[Sequence[str]]) -> TokenBatch:
         for index in reversed(range(len(self._rewrites))):
             source = TextBatch(versions[index])
-            spans = trace_back(tokens.spans, source, tokens.texts, self._rewrites[index])
+            if (editor := self._editors[index]) is not None:
+                spans = trace_edits(tokens.spans, source, tokens.texts, editor.edits)
+            else:
+                spans = trace_back(tokens.spans, source, tokens.texts, self._rewrites[index])
             tokens = TokenBatch(source, spans, tokens.rows, (tokens.lexicon, tokens.ids))
         return tokens
 

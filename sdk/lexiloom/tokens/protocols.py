@@ -60,6 +60,21 @@ class Rewriter(Protocol):
 
 
 @runtime_checkable
+class Editor(Protocol):
+    """A `Rewriter` whose changes span several characters. It lists them, so that offsets can be traced back."""
+
+    def edits(self, text: str) -> Iterable[tuple[int, int, str]]:
+        """The start, end and replacement of each stretch that `rewrite` changes, in order. None is empty."""
+
+
+@runtime_checkable
+class Mender(Protocol):
+    """A filter that needs some words whole. It joins their pieces right after the tokenizer, before any is dropped."""
+
+    def mend(self, tokens: TokenBatch) -> TokenBatch: ...
+
+
+@runtime_checkable
 class Dropper(Protocol):
     """A filter that drops tokens. It is called once per distinct token."""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,14 @@ from lexiloom.tokens.protocols import PipelineStage, Rewriter
 if TYPE_CHECKING:
     from lexiloom.io.word_lists import WordEntry
     from lexiloom.tokens.batch import TokenBatch
+
+
+@dataclass
+class _TrialFilter:
+    worker: object
+    kind: str = "filter"
+    name: str = "the new filter"
+    text: str = ""
 
 
 class Resources:
@@ -53,13 +62,16 @@ class Resources:
             word = word and rewrite(word)
         return word
 
-    def tokenize(self, texts: Sequence[str]) -> TokenBatch | None:
-        """The tokens that reach this stage from some texts, or None if no tokenizer comes before it."""
+    def tokenize(self, texts: Sequence[str], then: object = None) -> TokenBatch | None:
+        """The tokens that reach this stage from some texts, or None if no tokenizer comes before it.
+
+        With a filter as `then`, they are the tokens that leave it, as if it stood in this stage's place.
+        """
         from lexiloom.tokens.pipeline import Pipeline  # This brings numpy.
 
         if not any(stage.kind == "tokenizer" for stage in self.earlier):
             return None
-        return Pipeline(self.earlier).run(texts, trace=False)
+        return Pipeline(self.earlier if then is None else (*self.earlier, _TrialFilter(then))).run(texts, trace=False)
 
     def tags(self) -> Sequence[str]:
         """The parts of speech that tokens can have here. It is a `SpecError` if no stage before this one tags."""

@@ -11,7 +11,7 @@ from lexiloom.base.errors import PluginError, SpecError
 from lexiloom.plugins.hooks import hookimpl
 from lexiloom.plugins.registry import Registry, blaming, registry, registry_with_key
 from lexiloom.plugins.specs import FilterSpec, TokenizerSpec
-from lexiloom.tokens.protocols import BulkCutter, Cutter, Dropper, Rewriter, TagDropper
+from lexiloom.tokens.protocols import BulkCutter, Cutter, Dropper, Joiner, Rewriter, TagDropper
 from lexiloom.tokens.resources import Resources
 from lexiloom.tokens.syntax import Call
 
@@ -50,7 +50,7 @@ class Stage:
         resources = Resources(saved, earlier)
         with blaming(call.name):
             worker = spec.create(options, resources)
-        abilities = (Rewriter, Dropper, TagDropper) if isinstance(spec, FilterSpec) else (Cutter, BulkCutter)
+        abilities = (Rewriter, Dropper, TagDropper) if isinstance(spec, FilterSpec) else (Cutter, BulkCutter, Joiner)
         if not isinstance(worker, abilities):
             methods = "rewrite or keep" if isinstance(spec, FilterSpec) else "tokenize or tokenize_batch"
             raise PluginError(f"The {spec.kind} {call.name} must have a method named {methods}.")

@@ -22,7 +22,7 @@ from lexiloom.plugins.specs import FilterSpec, TokenizerSpec
 from lexiloom.tokens.chunks import map_chunks, one_text, text_list
 from lexiloom.tokens.encoding import Encoded, Encoder, Encoding, Pieces, encode_around
 from lexiloom.tokens.fitted import DICTIONARY_SUFFIXES, FittedDictionary
-from lexiloom.tokens.protocols import Rewriter
+from lexiloom.tokens.protocols import Joiner, Rewriter
 from lexiloom.tokens.stage import Stage, in_order
 from lexiloom.tokens.syntax import QUOTING_ADVICE, Call, parse_spec
 from lexiloom.tokens.token import Token
@@ -114,19 +114,34 @@ class Tokenizer:
         cancel: threading.Event | None = None,
     ) -> list[list[tuple[str, str]]]:
         """`tag` for each text, on all cores."""
+        with watch(progress, cancel):
+            return list(chain.from_iterable(self.map_tagged(lambda rows: rows, texts, threads)))
+
+    def map_tagged(
+        self,
+        function: Callable[[list[list[tuple[str, str]]]], Result],
+        texts: Iterable[str],
+        threads: int | None = None,
+    ) -> Iterator[Result]:
+        """As `map_batches`, where `function` takes what `tag` gives for each text of a chunk."""
         from lexiloom.tokens.tagging import pairs_by_row
 
         names = self.tags
-        with watch(progress, cancel):
-            parts = map_chunks(lambda chunk: pairs_by_row(*self.tag_ids(chunk, offsets=False), names), texts, threads)
-            return list(chain.from_iterable(parts))
+        return map_chunks(
+            lambda chunk: function(pairs_by_row(*self.tag_ids(chunk, offsets=False), names)), texts, threads
+        )
 
     def tag_ids(self, texts: Iterable[str], *, offsets: bool = True) -> tuple[TokenBatch, Ints]:
         """`tokenize_batch`, and each token's part of speech as an index into `tags`."""
         return (self._pipeline or self._start()).run_tagged(text_list(texts), trace=offsets)
 
     def normalize(self, word: str) -> str:
-        """A word as the rewriting stages would leave it. It is never cut or dropped."""
+        """A word as the rewriting stages would leave it, or joined if it is a phrase. It is never cut or dropped."""
+        later_tokenizers = [stage for stage in self.stages if stage.kind == "tokenizer"][1:]
+        if any(isinstance(stage.worker, Joiner) for stage in later_tokenizers):
+            tokens = self.tokenize(word)
+            if len(tokens) == 1 and word[tokens[0].start : tokens[0].end] == word.strip():
+                return tokens[0].text
         for stage in self.stages:
             if stage.kind == "filter" and isinstance(stage.worker, Rewriter):
                 word = stage.worker.rewrite(word)

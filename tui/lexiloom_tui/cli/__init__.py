@@ -7,7 +7,19 @@ from typing import Annotated
 import typer
 
 import lexiloom as lx
-from lexiloom_tui.cli import catalog, context, explaining, launch, queries, scaffold, scoring, texts, tokens, training
+from lexiloom_tui.cli import (
+    catalog,
+    context,
+    explaining,
+    launch,
+    queries,
+    scaffold,
+    scoring,
+    tags,
+    texts,
+    tokens,
+    training,
+)
 from lexiloom_tui.cli.progress import progress_bars
 from lexiloom_tui.output import guard_standard_output, notice
 from lexiloom_tui.signals import interrupt, stopping_on_signals
@@ -21,6 +33,7 @@ def build() -> typer.Typer:
     for command in (
         launch.tui,
         tokens.tokenize,
+        tags.tag,
         tokens.count,
         tokens.compare,
         tokens.merges,

@@ -52,7 +52,7 @@ def tokenize(
         lx.check_writable(output, inputs=[spec])
         save_columns(partial(_token_columns, tokenizer, vocab, offsets), text, file, output, reading, as_json)
         return
-    rows = _texts(text, file, reading)
+    rows = input_texts(text, file, reading)
     if text is not None:
         records = _records(tokenizer.tokenize(text), vocab)
         if as_json:
@@ -76,7 +76,7 @@ def tokenize(
         parts: Iterable[str] = cut(rows)
         if client is not None:
             parts = chain.from_iterable(lx.map_shards(partial(_listed, cut), file or "-", client, **reading))
-        for part in _json_array(parts) if as_json else parts:
+        for part in json_array(parts) if as_json else parts:
             write(part)
 
 
@@ -112,7 +112,7 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Compare tokenizers on one text or file."""
-    results = lx.compare_tokenizers(specs, _texts(text, file, reading))
+    results = lx.compare_tokenizers(specs, input_texts(text, file, reading))
     if as_json:
         print_json([asdict(result) for result in results])
         return
@@ -145,7 +145,7 @@ def merges(
         print_table(["step", "pair" if word is None else "symbols"], enumerate(map(" ".join, steps), word is None))
 
 
-def _texts(text: str | None, file: str | None, reading: Reading) -> Iterable[str]:
+def input_texts(text: str | None, file: str | None, reading: Reading) -> Iterable[str]:
     if text is not None and file is not None:
         raise lx.OptionError("Give either a text or -i FILE, not both.")
     if text is None and file is None and sys.stdin.isatty():
@@ -173,7 +173,7 @@ def _token_columns(
     return {name: [row for part in parts for row in part[name]] for name in parts[0]}
 
 
-def _json_array(parts: Iterable[str]) -> Iterator[str]:
+def json_array(parts: Iterable[str]) -> Iterator[str]:
     opening = "["
     for part in parts:
         yield opening + part
