@@ -10,6 +10,7 @@ BENCHMARKS = {
     "jieba": "segmentation:run",
     "tags": "tags:run",
     "phrases": "phrases:run",
+    "keywords": "keywords:run",
     "subwords": "subwords:run",
     "loading": "vectors:loading",
     "queries": "vectors:queries",

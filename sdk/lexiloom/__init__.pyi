@@ -1,3 +1,5 @@
+from .analysis.concordance import Occurrence as Occurrence
+from .analysis.keywords.options import KeywordOptions as KeywordOptions
 from .analysis.projection import Point as Point
 from .analysis.projection import project as project
 from .analysis.projection import word_map as word_map
@@ -8,13 +10,18 @@ from .analysis.search import search as search
 from .analysis.senses import over_words as over_words
 from .analysis.senses import senses as senses
 from .analysis.svg_map import plot as plot
+from .api.concordance import concordance as concordance
 from .api.counting import cooccurrence as cooccurrence
+from .api.counting import count as count
 from .api.embedding import embed_file as embed_file
+from .api.keywords import keywords as keywords
 from .api.loading import embedder as embedder
 from .api.loading import load as load
 from .api.source import Source as Source
 from .api.source import default_tokenizer as default_tokenizer
 from .api.tables import add_columns as add_columns
+from .api.tables import check_table_output as check_table_output
+from .api.tables import save_table as save_table
 from .api.train import train as train
 from .base.arguments import check_k as check_k
 from .base.arrays import Bools as Bools
@@ -47,6 +54,9 @@ from .bridges.arrays import to_gensim as to_gensim
 from .bridges.arrays import to_torch as to_torch
 from .corpus.corpus import LINE_END as LINE_END
 from .corpus.corpus import Corpus as Corpus
+from .corpus.documents import Document as Document
+from .corpus.documents import default_unit as default_unit
+from .corpus.documents import read_documents as read_documents
 from .corpus.options import ReadOptions as ReadOptions
 from .corpus.rows import read_rows as read_rows
 from .distributed.dask import connect as connect

@@ -27,7 +27,7 @@ def token_label(token: str) -> str:
     return visible(token) if token.strip() else visible(token).replace(" ", "␣").replace("\u3000", "␣")
 
 
-def hit_place(hit: lx.FileHit, source: str) -> str | int:
+def hit_place(hit: lx.FileHit | lx.Occurrence, source: str) -> str | int:
     """A line's number, after its file's name if a folder or an archive was searched."""
     inside = hit.file.removeprefix(os.path.normpath(os.path.expanduser(source)))
     return f"{inside[1:]}:{hit.line}" if inside != hit.file and inside else hit.line

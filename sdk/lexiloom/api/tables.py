@@ -1,12 +1,13 @@
-"""`lx.add_columns`."""
+"""`lx.add_columns` and `lx.save_table`."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from lexiloom.base.arguments import checks_keywords
 from lexiloom.base.errors import OptionError
 from lexiloom.base.progress import Progress, ProgressCallback, advance, watch
 from lexiloom.base.report import Report
@@ -14,7 +15,7 @@ from lexiloom.corpus.options import ReadOptions
 from lexiloom.corpus.rows import RowReader, list_files
 from lexiloom.io.atomic import check_writable
 from lexiloom.io.paths import StrPath
-from lexiloom.io.tables.columns import Columns
+from lexiloom.io.tables.columns import Columns, RowBatch
 from lexiloom.io.tables.writer import output_suffix, write_table
 from lexiloom.tokens.chunks import CHUNK_CHARACTERS, text_chunks
 
@@ -40,9 +41,7 @@ def add_columns(
     In a spreadsheet, the items of a list share a cell, with `join` between them. `reading` are the other `ReadOptions`.
     """
     reader = RowReader(ReadOptions.parse({"column": column, "encoding": encoding, **reading}, "add_columns"))
-    files = list_files(source)
-    output_suffix(output)
-    check_writable(output, inputs=files)
+    check_table_output(output, source)
 
     def results(texts: Iterator[str]) -> Iterator[Columns]:
         done = 0
@@ -55,10 +54,27 @@ def add_columns(
         advance(Progress("Writing", done, done, "rows"))
 
     with watch(progress, cancel):
-        batches = (batch for file in files for batch in reader.batches(file))
+        batches = (batch for file in list_files(source) for batch in reader.batches(file))
         rows, notes = write_table(output, batches, results, join=join)
     read = reader.report()
     return msgspec.structs.replace(read, rows=rows, skipped_rows=0, notes=(*read.notes, *notes))
+
+
+@checks_keywords
+def save_table(output: StrPath, columns: Mapping[str, Sequence[Any]], *, join: str = " ") -> Report:
+    """Write columns of equal length as a new table, in the formats and with the safeguards of `add_columns`."""
+    if not isinstance(columns, Mapping) or not columns or len({len(values) for values in columns.values()}) > 1:
+        raise OptionError("columns must be a dict of lists that have the same length.")
+    size = len(next(iter(columns.values())))
+    rows, notes = write_table(output, [RowBatch([""] * size, {}, "")], lambda _: [_checked(columns, size)], join=join)
+    return Report(rows=rows, notes=tuple(notes))
+
+
+@checks_keywords
+def check_table_output(output: StrPath, source: StrPath, others: Iterable[StrPath] = ()) -> None:
+    """Raise `OutputError` before any work if no table can go to `output`, or it is in `source` or among `others`."""
+    output_suffix(output)
+    check_writable(output, inputs=[*list_files(source), *others])
 
 
 def _checked(result: object, rows: int) -> Columns:

@@ -38,7 +38,7 @@ class CorpusReader:
         self.files: list[Path] = []
         """Known only if the corpus is a path, or a list of them."""
         self._rows = RowReader(options)
-        self._items, first = _items(corpus)
+        self._items, first = corpus_items(corpus)
         self.starts_with_tokens = not isinstance(first, str | os.PathLike)
         self._total_bytes: int | None = None
         self._characters = 0
@@ -125,7 +125,7 @@ class CorpusReader:
             advance(Progress(_STAGE, done, self._total_bytes, "bytes"))
 
 
-def _items(corpus: CorpusInput) -> tuple[Iterable[Any], object]:
+def corpus_items(corpus: CorpusInput) -> tuple[Iterable[Any], object]:
     """A list if the corpus is known to be paths alone, or else an iterator; and the first item, or "" if none."""
     if isinstance(corpus, str | os.PathLike):
         return [corpus], corpus

@@ -13,6 +13,9 @@ from lexiloom.vectors.model import Ranking
 from lexiloom.vectors.neighbours import best_rows
 from lexiloom.vectors.table import WordTable
 
+_STANDARD_ERRORS = 1.5  # About 95% confidence, since counts that are weighted by distance vary less than whole ones.
+_LEAST_RATIO = 3  # Function words are common enough to differ surely, but seldom by this much.
+
 
 @checks_keywords
 class Cooccurrence:
@@ -48,6 +51,33 @@ class Cooccurrence:
         words, total = self._vocabulary.words, float(counts.sum(dtype=np.float64))
         best = [at for at in best_rows(counts, len(counts)).tolist() if columns[at] < len(words)][:k] if total else []
         return [(words[columns[at]], float(counts[at]) / total) for at in best]
+
+    def contrast(self, first: str, second: str, k: int = 10) -> Ranking:
+        """Words that tell the two apart, half for each, with their `ratio`. The most telling are at the two ends.
+
+        A word must be three times as likely near one as near the other. It is ranked by the lower end of a confidence
+        interval for its log ratio, so that a few chance meetings count for little, and that end must be above zero.
+        """
+        check_k(k)
+        words = self._vocabulary.words
+        rows = [self._vocabulary.index(word) for word in (first, second)]
+        near_first, near_second = (
+            np.bincount(columns, counts, len(self._offsets)) for columns, counts in map(self._row, (first, second))
+        )
+        if not (near_first.any() and near_second.any()):
+            return []
+        # Each side gets a share of one more count, so that a zero has a logarithm and the same share changes nothing.
+        share = near_first.sum() / (near_first.sum() + near_second.sum())
+        smoothed_first, smoothed_second = near_first + share, near_second + 1 - share
+        log_ratio = np.log(smoothed_first / share) - np.log(smoothed_second / (1 - share))
+        margin = _STANDARD_ERRORS * np.sqrt(1 / (near_first + 0.5) + 1 / (near_second + 0.5))
+        evidence = np.where(np.abs(log_ratio) >= math.log(_LEAST_RATIO), np.abs(log_ratio) - margin, 0)[: len(words)]
+        evidence[rows] = 0
+        ranked = np.argsort(-evidence, kind="stable")[: np.count_nonzero(evidence > 0)].tolist()
+        of_first, of_second = [at for at in ranked if log_ratio[at] > 0], [at for at in ranked if log_ratio[at] < 0]
+        of_first = of_first[: max(k - k // 2, k - len(of_second))]
+        chosen = [*of_first, *reversed(of_second[: k - len(of_first)])]
+        return [(words[at], self.ratio(words[at], first, second)) for at in chosen]
 
     def _row(self, word: str) -> tuple[Ints, Floats]:
         row = self._vocabulary.index(word)

@@ -9,8 +9,10 @@ import typer
 import lexiloom as lx
 from lexiloom_tui.cli import (
     catalog,
+    concordance,
     context,
     explaining,
+    keywords,
     launch,
     queries,
     scaffold,
@@ -35,6 +37,8 @@ def build() -> typer.Typer:
         tokens.tokenize,
         tags.tag,
         tokens.count,
+        keywords.command(),
+        concordance.concordance,
         tokens.compare,
         tokens.merges,
         queries.similar,

@@ -32,6 +32,10 @@ TokenizerSpec = Annotated[
     str | None,
     typer.Option(metavar="SPEC", help=f"A pipeline or a saved tokenizer. For vectors, by default: {lx.DEFAULT_SPEC}"),
 ]
+FittedTokenizer = Annotated[
+    str | None,
+    typer.Option(metavar="SPEC", help="A pipeline or a saved tokenizer. By default, one is fitted to the text."),
+]
 
 
 def with_flags(

@@ -10,12 +10,12 @@ from lexiloom_tui.cli.arguments import (
     AsJson,
     ClusterAddress,
     Count,
+    FittedTokenizer,
     Reading,
-    TokenizerSpec,
     takes_model,
     takes_reading,
 )
-from lexiloom_tui.output import print_json, print_table
+from lexiloom_tui.output import notice, print_json, print_table
 
 
 @takes_model
@@ -33,12 +33,18 @@ def cooccur(
     source: Annotated[str, typer.Argument(metavar="SOURCE", help="A .loom model that kept its counts, or a corpus.")],
     words: Annotated[list[str], typer.Argument(metavar="WORD", help="One word, or two to compare.")],
     probes: Annotated[
-        list[str] | None, typer.Option("--probe", "-p", metavar="WORD", help="By default, the likeliest ones.")
+        list[str] | None,
+        typer.Option(
+            "--probe",
+            "-p",
+            metavar="WORD",
+            help="By default, the likeliest words near one word, or those that tell two apart.",
+        ),
     ] = None,
     k: Count = 10,
     window: Annotated[int | None, typer.Option(help="For a corpus. By default 10.")] = None,
     min_count: Annotated[int | None, typer.Option(help="For a corpus. By default 5.")] = None,
-    tokenizer: TokenizerSpec = None,
+    tokenizer: FittedTokenizer = None,
     *,
     reading: Reading,
     cluster: ClusterAddress = None,
@@ -56,11 +62,20 @@ def cooccur(
     with lx.connect(cluster) as client:
         given = {name: value for name, value in (settings | {"client": client}).items() if value is not None}
         counts = _counts(source, given)
-    headings = [*(f"P(probe | {word})" for word in words), *["ratio"] * (len(words) - 1)]
+    headings = [f"P(probe | {word})" for word in words]
+    if len(words) == 1:
+        chosen = probes or [probe for probe, _ in counts.likeliest(words[0], k)]
+    else:
+        headings.append("ratio")
+        chosen = probes or [probe for probe, _ in counts.contrast(words[0], words[1], k)]
+        if not chosen:
+            notice(
+                f"No word tells {words[0]!r} from {words[1]!r} with enough evidence. Give more text, or --probe WORD."
+            )
     rows = {
         probe: [counts.probability(probe, word) for word in words]
         + [counts.ratio(probe, words[0], other) for other in words[1:]]
-        for probe in probes or [probe for probe, _ in counts.likeliest(words[0], k)]
+        for probe in chosen
     }
     if as_json:
         ratios = {probe: row[2] for probe, row in rows.items() if len(row) > 2 and math.isfinite(row[2])}

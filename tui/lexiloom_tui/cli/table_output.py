@@ -34,7 +34,10 @@ def save_columns(
     """`lx.add_columns` on `file`, or else on standard input. `text` is the command's TEXT, which has no rows."""
     if text is not None or (file is None and sys.stdin.isatty()):
         raise lx.OptionError("-o writes a result for each row of a file. Give -i FILE or pipe text in, and no TEXT.")
-    report = lx.add_columns(file or "-", output, compute, **reading, **options)
+    tell_saved(output, lx.add_columns(file or "-", output, compute, **reading, **options), as_json)
+
+
+def tell_saved(output: str, report: "lx.Report", as_json: bool) -> None:
     tell_reading(report)
     if as_json:
         print_json({"output": output, "rows": report.rows})

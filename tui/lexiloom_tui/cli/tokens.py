@@ -14,9 +14,9 @@ import lexiloom as lx
 from lexiloom_tui.cli.arguments import (
     AsJson,
     ClusterAddress,
+    FittedTokenizer,
     InputFile,
     Reading,
-    TokenizerSpec,
     takes_reading,
 )
 from lexiloom_tui.cli.table_output import TableOutput, save_columns, tell_reading
@@ -83,7 +83,7 @@ def tokenize(
 @takes_reading
 def count(
     corpus: Annotated[list[str], typer.Argument(metavar="CORPUS", help="Files, folders, or - for standard input.")],
-    tokenizer: TokenizerSpec = None,
+    tokenizer: FittedTokenizer = None,
     min_count: Annotated[int, typer.Option(min=1, help="Leave out words seen fewer times than this.")] = 1,
     k: Annotated[int | None, typer.Option("-k", min=1, help="Show only so many.")] = None,
     *,

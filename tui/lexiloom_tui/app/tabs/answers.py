@@ -68,15 +68,17 @@ def has_inside(model: lx.Model) -> bool:
 
 
 def _cooccurrence(counts: lx.Cooccurrence, words: list[str]) -> Table:
-    probes = list(dict.fromkeys(probe for word in words for probe, _probability in counts.likeliest(word, _PROBES)))
     columns = [Column("k", "token"), *(Column(f"P(k|{word})") for word in words)]
     if len(words) == 1:
         note = _("What stands near “{word}”. For ratios, ask for two words: ice - steam", word=words[0])
-        return Table(columns, [(probe, counts.probability(probe, words[0])) for probe in probes], note)
-    ratios = {probe: counts.ratio(probe, *words) for probe in probes}
+        return Table(columns, counts.likeliest(words[0], _PROBES), note)
     rows = [
         (probe, *(counts.probability(probe, word) for word in words), ratio if math.isfinite(ratio) else "∞")
-        for probe, ratio in sorted(ratios.items(), key=lambda pair: -pair[1])
+        for probe, ratio in counts.contrast(words[0], words[1], 2 * _PROBES)
     ]
+    if not rows:
+        return Table(
+            note=_("No word tells “{first}” from “{second}” with enough evidence.", first=words[0], second=words[1])
+        )
     note = _("A ratio far from 1 tells “{first}” from “{second}”.", first=words[0], second=words[1])
     return Table([*columns, Column(_("ratio"))], rows, note)

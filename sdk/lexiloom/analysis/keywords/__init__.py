@@ -1,0 +1,1 @@
+"""Keyword extraction: key phrases, TF-IDF, TextRank and keyness."""
