@@ -8,6 +8,7 @@ from lexiloom_plugins.phrases.hashing import (
     HASH,
     IS_CONNECTOR,
     LENGTH,
+    PREFETCH_DISTANCE,
     Rules,
     Table,
     copy_entries,
@@ -21,8 +22,6 @@ from lexiloom_plugins.phrases.hashing import (
 )
 
 MAX_PHRASE_CHARACTERS = 200
-
-_AHEAD = 16
 
 
 class Counts:
@@ -91,7 +90,7 @@ def count_batch(
     for row in range(1, len(rows)):
         first, hashed, length = -1, 0, 0
         for token in range(rows[row - 1], rows[row]):
-            word = int64(ids[token])
+            word = np.uint32(ids[np.uint64(token)])
             hashed, length = extend(hashed, delimiter, words, word), length + delimiter[LENGTH] + words[word, LENGTH]
             if words[word, IS_CONNECTOR]:
                 continue
@@ -109,10 +108,10 @@ def count_batch(
             places[listed, 0] = seen_at[word] if words[word, LENGTH] <= MAX_PHRASE_CHARACTERS else -1
             places[listed, 1] = seen_at[word]
             listed += 1
-    # The keys are listed first so that each slot, which is seldom in the CPU's cache, can be asked for ahead.
+    # The keys are listed first so that each slot can be asked for ahead.
     new = reached = 0
     for entry in range(listed):
-        prefetch(table, home(table, keys[min(entry + _AHEAD, listed - 1)]))
+        prefetch(table, home(table, keys[min(entry + PREFETCH_DISTANCE, listed - 1)]))
         key = keys[entry]
         at = place_of(table, key)
         before = table[at + 1]

@@ -5,7 +5,7 @@ It depends only on the spelling: as in gensim, `new_york` + `city` and `new` + `
 """
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,9 @@ from lexiloom.kernels import helper, int64, kernel
 
 _BASE = -0x61C8864680B583EB  # 2^64 divided by the golden ratio, as a signed number. Products wrap around.
 _MIXER = np.uint64(0xBF58476D1CE4E5B9)
+
+PREFETCH_DISTANCE = 16
+"""How many keys ahead a slot is asked for, since it is seldom in the CPU's cache."""
 
 HASH, POWER, LENGTH, IS_CONNECTOR = range(4)
 """The columns of a row that describes a string. POWER is BASE^LENGTH."""
@@ -61,7 +64,7 @@ def hash_slice(codes: lx.Codes, start: int, end: int) -> int:
 
 
 @helper
-def extend(hashed: int, delimiter: lx.Longs, words: lx.Longs, word: int) -> int:
+def extend(hashed: int, delimiter: lx.Longs, words: lx.Longs, word: Any) -> int:
     """The hash of a string once the delimiter and a word follow it."""
     return int64((hashed * delimiter[POWER] + delimiter[HASH]) * words[word, POWER] + words[word, HASH])
 
@@ -96,8 +99,14 @@ def room_in(table: Table) -> int:
 @helper
 def home(table: Table, key: int) -> int:
     """Where the search for a key starts. Keys keep their order in a larger table, so growing writes sequentially."""
+    return 2 * scatter(key, len(table) // 2)
+
+
+@helper
+def scatter(key: int, size: int) -> int:
+    """A number below `size` that depends on all of the key's bits."""
     mixed = (np.uint64(key) ^ np.uint64(key) >> np.uint64(32)) * _MIXER
-    return 2 * int64((mixed >> np.uint64(32)) * np.uint64(len(table) // 2) >> np.uint64(32))
+    return int64((mixed >> np.uint64(32)) * np.uint64(size) >> np.uint64(32))
 
 
 @helper

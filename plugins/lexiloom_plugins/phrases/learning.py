@@ -6,7 +6,6 @@ For words a and b, with V distinct words and pairs among N words:
     npmi (Bouma 2009)               ln(p(a b) / (p(a) p(b))) / -ln p(a b), where p is a count over N
 """
 
-import heapq
 import math
 
 import numpy as np
@@ -16,7 +15,7 @@ from lexiloom.kernels import helper, int64, kernel
 from lexiloom_plugins.phrases import LearningOptions
 from lexiloom_plugins.phrases.counting import Counts
 from lexiloom_plugins.phrases.hashing import Rules, Table, hash_slice, is_among, value_of
-from lexiloom_plugins.phrases.joining import Phrase, as_resources
+from lexiloom_plugins.phrases.joining import PhraseColumns
 
 
 def train(source: lx.Source, options: LearningOptions) -> lx.Tokenizer:
@@ -35,31 +34,34 @@ def train(source: lx.Source, options: LearningOptions) -> lx.Tokenizer:
     phrases = _best_phrases(counts, rules, options)
     lx.advance(lx.Progress("Scoring phrases", 1, 1, notice=_summary(phrases, counts)))
     settings = {"delimiter": options.delimiter, "connector_words": connectors}
-    return source.with_tokenizer(tokenizer).followed_by("phrases", settings, as_resources(phrases))
+    return source.with_tokenizer(tokenizer).followed_by("phrases", settings, phrases.as_resources())
 
 
-def _best_phrases(counts: Counts, rules: Rules, options: LearningOptions) -> list[Phrase]:
+def _best_phrases(counts: Counts, rules: Rules, options: LearningOptions) -> PhraseColumns:
     delimiter = lx.TextBatch([options.delimiter]).codes
     scoring = options.scoring == "npmi", options.min_count, counts.size, counts.words
-    phrases = []
+    phrases = PhraseColumns()
     for done, (codes, spans, hashes) in enumerate(counts.frequent):
         lx.advance(lx.Progress("Scoring phrases", done, len(counts.frequent)))
         found = score_splits(
             codes, spans, hashes, counts.table, delimiter, rules.connectors, scoring, options.least_score
         )
-        text = codes.tobytes().decode("utf-32-le", "surrogatepass")
-        phrases += [
-            Phrase(text[start:end], text[start:first_end], text[last_start:end], count, score)
-            for start, first_end, last_start, end, count, score in found
-        ]
-    return sorted(phrases, key=lambda phrase: (-phrase.score, phrase.text))
+        if found:
+            starts, ends, first_lengths, last_lengths, occurrences, scores = zip(*found, strict=True)
+            text = codes.tobytes().decode("utf-32-le", "surrogatepass")
+            phrases.texts += [text[start:end] for start, end in zip(starts, ends, strict=True)]
+            phrases.first_lengths += first_lengths
+            phrases.last_lengths += last_lengths
+            phrases.occurrences += occurrences
+            phrases.scores += scores
+    return phrases
 
 
-def _summary(phrases: list[Phrase], counts: Counts) -> str:
+def _summary(phrases: PhraseColumns, counts: Counts) -> str:
     summary = "Found no phrases. Lower min_count or threshold, or use more text."
-    if phrases:
-        commonest = heapq.nlargest(3, phrases, key=lambda phrase: phrase.occurrences)
-        summary = f"Found {len(phrases):,} phrases, such as {', '.join(phrase.text for phrase in commonest)}."
+    if phrases.texts:
+        commonest = [phrases.texts[number] for number in np.argsort(phrases.occurrences)[::-1][:3]]
+        summary = f"Found {len(phrases.texts):,} phrases, such as {', '.join(commonest)}."
     if counts.forgotten_below:
         summary += (
             f" To stay within max_vocab_size, pairs seen fewer than {counts.forgotten_below:,} times were forgotten"
@@ -81,7 +83,7 @@ def score_splits(
 ) -> list[tuple[int, int, int, int, int, float]]:
     """Each way to divide a spelling into a first word, connectors and a last word that scores above the threshold.
 
-    It gives the start, the first word's end, the last word's start, the end, the count and the score.
+    It gives the start, the end, the lengths of the first and last words, the count and the score.
     """
     found = []
     for entry in range(len(spans)):
@@ -94,7 +96,7 @@ def score_splits(
                 last = value_of(counts, hash_slice(codes, last_start, end))
                 score = _score(first, last, together, scoring) if last else -math.inf
                 if score > threshold:
-                    found.append((start, first_end, last_start, end, together, score))
+                    found.append((start, end, first_end - start, end - last_start, together, score))
                 last_start = _past_connector(codes, last_start, end, delimiter, connectors)
     return found
 
