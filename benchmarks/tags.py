@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import lexiloom as lx
 from benchmarks.harness import best_seconds, lines_of, print_table
 
-_TIMED_CHARACTERS = 2_000_000
-_COMPARED_CHARACTERS = 40_000
+_TIMED_CHARACTERS = 1_500_000
+_COMPARED_CHARACTERS = 15_000
 
 
 def run() -> None:
@@ -35,7 +35,7 @@ def _rows() -> Iterator[list[str]]:
         peer = max(rate["peer lines"], rate["peer whole"])
         yield [
             name,
-            f"{slow:.2f}",
+            f"{slow:.3f}",
             f"{peer:.1f}",
             *(f"{rate[ours]:.1f} ({rate[ours] / peer:.1f}x)" for ours in ("ids", "batch")),
             f"{rate['peer lines']:.1f}",

@@ -30,6 +30,7 @@ def in_place(*lines, before="words"):
         "云长 关羽\n关公 云长\n孔明 诸葛亮",
         "三国人物\n序号,姓名,别名\n1,关羽,云长、关公\n2,诸葛亮,孔明\n3,曹操,",
         'Name,Aliases\n关羽,"云长, 关公"\n诸葛亮,孔明',
+        '关羽,"云长,关公"\n诸葛亮,孔明',
         "alias\tname\n云长\t关羽\n关公\t关羽\n孔明\t诸葛亮",
         '{"云长": "关羽", "关公": "关羽", "孔明": "诸葛亮"}',
         '```json\n{\n"关羽": ["云长", "关公"],\n"诸葛亮": ["孔明"]\n}\n```',
@@ -44,6 +45,7 @@ def test_lists_as_people_write_them(tmp_path, text):
     ("text", "message"),
     [
         ("", "holds no aliases"),
+        ("alias,name\n", "holds no aliases"),
         ("云长 关羽\n孔明", "line 2.*needs both"),
         ("云长 -> 关羽, 关公", "several words"),
         ("云长 -> 关公 -> 关羽", "has both"),

@@ -43,6 +43,7 @@ def test_a_saved_stage_keeps_the_built_in_list_that_it_was_made_with(tmp_path):
         ("length(min=3, max=2)", "must not be above"),
         ("drop", "which tokens"),
         ("drop(pattern='(a')", "not a regular expression"),
+        ("drop(pattern='((a{999}){999}){999}')", "repeats"),
         ("drop(pattern='*')", "not a regular expression"),
         (r"drop(pattern='(.)\1')", "Put r before"),
         (r"drop(pattern='\bcat')", "Put r before"),

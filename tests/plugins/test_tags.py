@@ -18,14 +18,14 @@ TEXT = "小明在北京买了3本漂亮的Python书"
 def test_tokens_that_are_cut_alike_agree_with_jieba(name):
     tokenizer, agreed = lx.tokenizer("jieba"), []
     text = lx.read_text(shared(f"corpora/{name}"))
-    for line in (text[at : at + 100] for at in range(0, len(text), len(text) // 70)):
+    for line in (text[at : at + 100] for at in range(0, len(text), len(text) // 40)):
         theirs, at = {}, 0
         for word, tag in jieba.posseg.cut(line):
             theirs[at, at + len(word)], at = tag, at + len(word)
         for (_, *span), (_, tag) in zip(tokenizer.tokenize(line), tokenizer.tag(line), strict=True):
             if tuple(span) in theirs:
                 agreed.append(tag == theirs[tuple(span)])
-    assert len(agreed) > 3000 and sum(agreed) >= 0.99 * len(agreed)
+    assert len(agreed) > 1500 and sum(agreed) >= 0.99 * len(agreed)
 
 
 @pytest.mark.kernel

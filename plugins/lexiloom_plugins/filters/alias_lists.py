@@ -48,8 +48,10 @@ def parse_aliases(text: str, name: str) -> list[Alias]:
     lines = [(f"{name}, line {number:,}", line) for number, line in enumerate(stripped, 1) if line.strip(" \t\u3000,;")]
     if lines and re.match(r'\{|\[\s*(?:[\[{"]|$)', lines[0][1]):
         parsed = list(_json_lines("\n".join(line for _, line in lines), name))
+    elif (rows := _table_lines(lines)) is not None:
+        parsed = rows
     else:
-        parsed = _table_lines(lines) or [_parse_line(line, place) for place, line in lines]
+        parsed = [_parse_line(line, place) for place, line in lines]
     if not (aliases := _oriented(parsed)):
         raise lx.InputError(f"{name} holds no aliases. {_ADVICE}")
     return aliases
@@ -114,7 +116,8 @@ def _split(line: str) -> tuple[list[list[str]], list[str], bool]:
             marks.append(part["mark"])
             sides.append([])
         elif part["quoted"]:
-            sides[-1] += _words(part["quoted"][1:-1]) if "、" in part["quoted"] else [part["quoted"][1:-1].strip()]
+            cell = part["quoted"][1:-1].strip()  # A spreadsheet quotes a cell that lists several aliases.
+            sides[-1] += _words(cell) if _HAN.search(cell) and re.search("[,、]", cell) else [cell]
         elif plain := part["plain"]:
             sides[-1] += plain.split() if _HAN.search(plain) else [plain.strip()]
     return [list(filter(None, side)) for side in sides], marks, has_commas

@@ -98,7 +98,7 @@ class TokenAliases:
             return places
         pairs, numbers = np.unique(ids[places].astype(np.int64) << 32 | ids[places + 1], return_inverse=True)
         opens = [letters[pair >> 32] + letters[pair & 0xFFFFFFFF] in self._beginnings for pair in pairs.tolist()]
-        return places[np.array(opens)[numbers]]
+        return places.compress(np.array(opens)[numbers])
 
 
 class TextAliases:
@@ -110,7 +110,8 @@ class TextAliases:
         self._initial = re.compile(f"[{re.escape(''.join({alias[0] for alias in self._names}))}]")
 
     def rewrite(self, text: str) -> str:
-        parts, done = [], 0
+        parts: list[str] = []
+        done = 0
         for start, end, name in self.edits(text):
             parts += text[done:start], name
             done = end

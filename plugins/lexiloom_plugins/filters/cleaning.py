@@ -4,6 +4,7 @@ Every attempt at a match is short, or stops where the next attempt of its kind c
 """
 
 import html
+import re
 from collections.abc import Iterator
 from html.entities import html5
 
@@ -43,6 +44,8 @@ _URL = (
 _MENTION = r"[@＠](?<![A-Za-z0-9._%+-].)\w[\w-]{0,29}+(?!\w)"  # Not the end of an e-mail address.
 _EMOTICON = r"\[(?:(?=[A-Za-z]{0,5}\p{Han})[\p{Han}A-Za-z0-9]{1,6}|(?i:doge|good|haha|ok|no|emm|666))\](?!\((?:http|/))"
 
+_MAY_HOLD_MARKUP = re.compile(r"[<&\[@＠]|://|[wW]\.")  # Most texts hold none, and this search is far quicker.
+
 
 def _tag(names: str) -> str:
     return rf"</?(?i:{names})(?:\s*+/?|{_ATTRIBUTES})>"
@@ -60,7 +63,7 @@ class Clean:
         self._pattern = regex.compile("|".join(alternatives))
 
     def rewrite(self, text: str) -> str:
-        if any(mark in text for mark in ("<", "&", "[", "@", "＠", "://", "w.", "W.")):
+        if _MAY_HOLD_MARKUP.search(text):
             return self._pattern.sub(_replacement, text)
         return text
 

@@ -1,11 +1,14 @@
 """`pos` and `drop`: choosing tokens by their part of speech, and by a pattern."""
 
+import math
+
 import regex
 
 import lexiloom as lx
 from lexiloom_plugins.filters import DropOptions, PosOptions
 
 MAX_MATCH_SECONDS = 1
+MAX_REPEATS = 100_000
 
 
 class PartOfSpeech:
@@ -51,9 +54,14 @@ def _compiled(pattern: str) -> "regex.Pattern[str]":
         raise lx.OptionError(
             f'drop: the pattern {pattern!r:.80} holds a control character. Put r before its quotes, as in r"(.)\\1+".'
         )
+    # `regex` writes out a repeat's minimum when it compiles, and those of groups may multiply.
+    repeats = [(bool(group), max(int(count[:9]), 1)) for group, count in regex.findall(r"(\))?\{0*([0-9]+)", pattern)]
+    innermost = max((count for of_group, count in repeats if not of_group), default=1)
+    if innermost * math.prod(count for of_group, count in repeats if of_group) > MAX_REPEATS:
+        raise lx.OptionError(f"drop: the pattern {pattern!r:.80} asks for over {MAX_REPEATS:,} repeats. Use + instead.")
     try:
         return regex.compile(pattern)
-    except (regex.error, RecursionError, OverflowError) as error:
+    except (regex.error, ValueError, RecursionError, OverflowError) as error:
         raise lx.OptionError(
             f"drop: {pattern!r:.80} is not a regular expression: {error}. Put \\ before a mark that stands for itself."
         ) from None

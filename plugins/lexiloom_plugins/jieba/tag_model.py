@@ -46,6 +46,8 @@ _UNKNOWN_CHARACTER = 0
 
 Scores = NDArray[np.int16]
 State = tuple[str, str]
+Model = tuple[lx.Ints, Scores, Scores]
+"""The `rows`, `emissions` and `steps` of `model_arrays`."""
 
 
 def model_arrays(
@@ -84,13 +86,17 @@ def model_knows(rows: lx.Ints, code: int) -> bool:
 
 
 @helper
-def viterbi(
-    rows: lx.Ints, emissions: Scores, steps: Scores, codes: lx.Codes, start: int, end: int, work: Any, states: lx.Ints
-) -> None:
-    """Write each character's likeliest state into `states`, from position 0. The model chooses its own cuts.
+def viterbi(model: Model, codes: lx.Codes, start: int, end: int, as_jieba: bool, work: Any, states: lx.Ints) -> None:
+    """Write each character's likeliest state into `states`, from position 0. `work` is from `new_work`.
 
-    `work` is from `new_work`.
+    For a character that the model lacks, jieba adds -3.14e100, which rounds all other scores away. From the character
+    before it, every possible way then ties, and the state that sorts last wins. `as_jieba` does the same.
     """
+    rows, emissions, steps = model
+    tied_from = end - start
+    for here in range(end - start - 1, -1, -1):
+        if as_jieba and not model_knows(rows, int64(codes[start + here])):
+            tied_from = here - 1
     scores, arriving, open_ways = work
     for state in range(STATE_COUNT):
         arriving[state] = steps[_at(_FROM_START, state)]
@@ -103,18 +109,24 @@ def viterbi(
             best = max(best, arriving[state])
         for state in range(STATE_COUNT):
             scores[_at(here, state)] = max(np.int16(arriving[state] - best), np.int16(_LOWEST))
-    last = 0
-    for state in range(STATE_COUNT):
-        last = max(last, state if scores[_at(end - start - 1, state)] == 0 else 0)
+        if here >= tied_from:
+            for state in range(STATE_COUNT):
+                scores[_at(here, state)] = 0 if scores[_at(here, state)] > _UNSEEN * 3 // 4 else _LOWEST
+    last = -1
+    for position in (SINGLE, MIDDLE, END, BEGIN):
+        if last < 0:
+            for tag in range(TAG_COUNT):
+                last = max(last, position + tag if scores[_at(end - start - 1, position + tag)] == 0 else -1)
     # Going back, each best step is found again, which costs less than noting one for every state on the way out.
     states[end - start - 1] = last
     for here in range(end - start - 2, -1, -1):
-        states[here] = _best_before(steps, scores, here, open_ways, int64(states[here + 1]))
+        states[here] = _best_before(steps, scores, here, open_ways, int64(states[here + 1]), here >= tied_from)
 
 
 @helper
-def tag_alone(rows: lx.Ints, emissions: Scores, steps: Scores, codes: lx.Codes, start: int, end: int, sums: Any) -> int:
+def tag_alone(model: Model, codes: lx.Codes, start: int, end: int, sums: Any) -> int:
     """The likeliest tag of one word of two or more characters. `sums` has room for a number for each tag."""
+    rows, emissions, steps = model
     row = _emission_row(rows, int64(codes[start]))
     for tag in range(TAG_COUNT):
         sums[tag] = steps[_at(_FROM_START, BEGIN + tag)] + emissions[_at(row, BEGIN + tag)]
@@ -147,7 +159,7 @@ def _step(steps: Scores, scores: Scores, here: int, open_ways: Any, arriving: Sc
     best = np.int16(_LOWEST)
     for state in range(SINGLE, MIDDLE):
         best = max(best, scores[_at(here, state)])
-    least = np.int16(max(best - _BEAM, _LOWEST))
+    least = np.int16(max(int64(best) - _BEAM, _LOWEST))
     for state in range(END):
         arriving[state] = _LOWEST + _UNSEEN
     for side in range(2):
@@ -164,23 +176,29 @@ def _step(steps: Scores, scores: Scores, here: int, open_ways: Any, arriving: Sc
 
 
 @helper
-def _best_before(steps: Scores, scores: Scores, here: int, open_ways: Any, following: int) -> int:
+def _best_before(steps: Scores, scores: Scores, here: int, open_ways: Any, following: int, is_tied: bool) -> int:
     """The state at `here` from which the best way leads to the `following` one."""
     tag = following % TAG_COUNT
     if following >= END:
-        by_begin = scores[_at(here, BEGIN + tag)] + steps[_at(_FROM_BEGIN, following)]
-        by_middle = scores[_at(here, MIDDLE + tag)] + steps[_at(_FROM_MIDDLE, following)]
+        by_begin = scores[_at(here, BEGIN + tag)] + _step_score(steps, _FROM_BEGIN, following, is_tied)
+        by_middle = scores[_at(here, MIDDLE + tag)] + _step_score(steps, _FROM_MIDDLE, following, is_tied)
         return (MIDDLE if by_middle >= by_begin else BEGIN) + tag
     best, best_score = SINGLE + tag, 2 * _LOWEST
-    for side in range(2):
+    for side in (1, 0):  # A tie goes to Single over End, and to the later tag.
         ways = open_ways[here, side]
         while ways:
             before = SINGLE + side * TAG_COUNT + int64(trailing_zeros(ways))
             ways &= ways - np.uint64(1)
-            score = scores[_at(here, before)] + steps[_at(before, following)]
-            if score > best_score:
+            score = scores[_at(here, before)] + _step_score(steps, before, following, is_tied)
+            if score >= best_score:
                 best, best_score = before, score
     return best
+
+
+@helper
+def _step_score(steps: Scores, row: int, state: int, is_tied: bool) -> int:
+    score = int64(steps[_at(row, state)])
+    return 0 if is_tied and score > _UNSEEN else score
 
 
 @helper

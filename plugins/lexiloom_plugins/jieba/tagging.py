@@ -33,7 +33,7 @@ from lexiloom_plugins.jieba.tag_model import (
     END,
     MODEL_TAGS,
     TAG_COUNT,
-    Scores,
+    Model,
     model_arrays,
     model_knows,
     new_work,
@@ -65,12 +65,15 @@ class PartsOfSpeech:
         codes = fold_codes(tokens.texts.codes) if dictionaries.folds else tokens.texts.codes
         model = stock["rows"], stock["emissions"], stock["steps"]
         classes, work = lx.character_classes(), new_work(_LONGEST_RUN)
-        return tag_words(codes, tokens.spans, *dictionaries.tries, classes, dictionaries.hmm, model, work)
+        return tag_words(
+            codes, tokens.spans, *dictionaries.tries, classes, dictionaries.hmm, dictionaries.as_jieba, model, work
+        )
 
 
 class _TagDictionaries:
     def __init__(self, options: DictionaryOptions, resources: lx.Resources, entries: Sequence[Entry]) -> None:
         self.hmm = options.hmm
+        self.as_jieba = not isinstance(options, WordsOptions)
         self.folds = isinstance(options, WordsOptions) and options.traditional
         self._options, self._resources, self._entries = options, resources, entries
 
@@ -115,10 +118,10 @@ def tag_words(
     main: Trie,
     classes: lx.Bytes,
     hmm: bool,
-    model: tuple[lx.Ints, Scores, Scores],
+    as_jieba: bool,
+    model: Model,
     work: Any,
 ) -> lx.Ints:
-    rows, emissions, steps = model
     tags = np.empty(len(spans), np.int32)
     is_loose = np.zeros(len(spans), np.bool_)  # Whether the model is to tag it, together with its loose neighbours.
     for word in range(len(spans)):
@@ -129,7 +132,7 @@ def tag_words(
         tag = own if own >= 0 else weight_of(main, codes, start, end)
         kinds = _kinds(codes, start, end, classes) if tag < 0 or end - start == 1 else 0
         if kinds & _HAN and own < 0:
-            is_loose[word] = end - start > 1 or (hmm and model_knows(rows, int64(codes[start])))
+            is_loose[word] = end - start > 1 or (hmm and (as_jieba or model_knows(model[0], int64(codes[start]))))
         tags[word] = int64(tag) if tag >= 0 else _tag_by_form(codes, start, end, kinds)
 
     states, sums = np.empty(_LONGEST_RUN, np.int32), np.empty(TAG_COUNT, np.int64)
@@ -148,13 +151,13 @@ def tag_words(
             continue
         fits = end - start <= _LONGEST_RUN
         if fits:
-            viterbi(rows, emissions, steps, codes, start, end, work, states)
+            viterbi(model, codes, start, end, as_jieba, work, states)
         for word in range(first, past):
             begin, stop = int64(spans[word, 0]), int64(spans[word, 1])
             if fits and _is_one_word(states, begin - start, stop - start, end - start):
                 tags[word] = states[begin - start] % TAG_COUNT
             elif stop - begin > 1:
-                tags[word] = tag_alone(rows, emissions, steps, codes, begin, stop, sums)
+                tags[word] = tag_alone(model, codes, begin, stop, sums)
     return tags
 
 

@@ -102,11 +102,11 @@ def count_batch(
                 places[listed, 0], places[listed, 1] = first if length <= MAX_PHRASE_CHARACTERS else -1, token
                 listed += 1
             first, hashed, length = token, words[word, HASH], words[word, LENGTH]
-    for word in range(len(words)):
-        if occurrences[word]:
-            keys[listed], amounts[listed] = words[word, HASH], occurrences[word]
-            places[listed, 0] = seen_at[word] if words[word, LENGTH] <= MAX_PHRASE_CHARACTERS else -1
-            places[listed, 1] = seen_at[word]
+    for distinct in range(len(words)):
+        if occurrences[distinct]:
+            keys[listed], amounts[listed] = words[distinct, HASH], occurrences[distinct]
+            places[listed, 0] = seen_at[distinct] if words[distinct, LENGTH] <= MAX_PHRASE_CHARACTERS else -1
+            places[listed, 1] = seen_at[distinct]
             listed += 1
     # The keys are listed first so that each slot can be asked for ahead.
     new = reached = 0

@@ -6,7 +6,6 @@ from itertools import pairwise
 import numpy as np
 
 from lexiloom.base.arrays import Bools, Ints, Longs
-from lexiloom.base.caching import cached_property
 from lexiloom.tokens.batch import TokenBatch
 from lexiloom.tokens.protocols import Tagger
 
@@ -17,9 +16,14 @@ class TaggedCut:
     def __init__(self, tagger: Tagger, tokens: TokenBatch) -> None:
         self._tagger = tagger
         self._tokens = tokens
+        self._tags: Ints | None = (
+            None  # Not a cached_property, whose lock in Python 3.11 lets one thread tag at a time.
+        )
 
     def tags_of(self, tokens: TokenBatch) -> Ints:
         """A token keeps the tag of the word with its span. One that was joined or cut since is tagged afresh."""
+        if self._tags is None:
+            self._tags = self._tagger.tag_batch(self._tokens)
         if tokens.spans is self._tokens.spans:
             return self._tags
         cut, wanted = _span_keys(self._tokens.spans), _span_keys(tokens.spans)
@@ -35,10 +39,6 @@ class TaggedCut:
     def select(self, tokens: TokenBatch, kept_tags: Bools) -> TokenBatch:
         """The tokens whose tag is marked."""
         return _marked(tokens, kept_tags[self.tags_of(tokens)])
-
-    @cached_property
-    def _tags(self) -> Ints:
-        return self._tagger.tag_batch(self._tokens)
 
 
 def pairs_by_row(tokens: TokenBatch, tags: Ints, names: Sequence[str]) -> list[list[tuple[str, str]]]:
