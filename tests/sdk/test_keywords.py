@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import jieba.analyse
 import jieba.posseg
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -66,7 +67,7 @@ def test_a_novels_chapters_give_their_people():
 
 def test_keyness_is_the_log_likelihood_ratio_by_label():
     texts = ["clean room clean bed", "dirty room dirty dirty the the", "clean towel"]
-    found = lx.keywords(texts, method="keyness", labels=[1, 0, 1])
+    found = lx.keywords(texts, method="keyness", labels=list(np.array([1, 0, 1])))
     assert list(found) == [1, 0] and words(found[0]) == ["dirty"]
     assert_same_ranking(found[1], [("clean", 6 * math.log(2)), ("bed", 2 * math.log(2)), ("towel", 2 * math.log(2))])
     (word, weight), *_ = lx.keywords(["cat cat cat dog", "cat dog dog dog dog dog"], method="keyness")[0]

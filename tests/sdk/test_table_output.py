@@ -89,6 +89,7 @@ def test_parquet_keeps_its_types_and_converts_to_the_other_formats(tmp_path):
             "small": pyarrow.array([1, None], pyarrow.int8()),
             "id": pyarrow.array([2**63 + 1, 2], pyarrow.uint64()),
             "time": pyarrow.array([1_700_000_000_123_456_789, 0], pyarrow.timestamp("ns", "UTC")),
+            "ratio": pyarrow.array([0.1, None], pyarrow.float32()),
             "price": [Decimal("1.10"), Decimal("2.25")],
             "kind": pyarrow.array(["x", "y"]).dictionary_encode(),
             "nested": [{"a": [1]}, None],
@@ -101,6 +102,7 @@ def test_parquet_keeps_its_types_and_converts_to_the_other_formats(tmp_path):
         first = read(tmp_path / f"o.{suffix}")[0]
         assert str(2**63 + 1) in str(first["id"]) and "123456789" in str(first["time"])
         assert first["nested"] in ({"a": [1]}, '{"a":[1]}') and float(first["price"]) == 1.1
+    assert read(tmp_path / "o.csv")[0]["ratio"] == "0.1"
     written = pyarrow.parquet.read_table(tmp_path / "o.parquet").drop_columns("length")
     assert written.equals(pyarrow.parquet.read_table(tmp_path / "in.parquet"))
 

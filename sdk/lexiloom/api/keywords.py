@@ -4,6 +4,8 @@ import threading
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, get_args, overload
 
+import numpy as np
+
 from lexiloom.analysis.keywords.extraction import extract
 from lexiloom.analysis.keywords.options import KeywordOptions, Method
 from lexiloom.api.source import default_tokenizer
@@ -67,10 +69,11 @@ def _fitted(texts: list[str], report: Callable[[Report], object] | None) -> Toke
 def _checked_labels(labels: Iterable[Any], count: int) -> list[Any]:
     if isinstance(labels, str) or not isinstance(labels, Iterable):
         raise InputError(f"labels takes a list with one label for each text, not {labels!r:.60}.")
-    listed = list(labels.tolist() if hasattr(labels, "tolist") else labels)
+    listed = [label.item() if isinstance(label, np.generic) else label for label in labels]
     if len(listed) != count:
         raise InputError(f"There are {len(listed):,} labels for {count:,} texts.")
     for row, label in enumerate(listed):
+        # NaN and pandas' NA are the values that do not equal themselves.
         if label is None or not isinstance(label, Hashable) or (label == label) is not True:
             raise InputError(f"Text {row} has {label!r:.60} for a label. Give it one, or leave the text out.")
     return listed

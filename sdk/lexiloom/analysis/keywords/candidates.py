@@ -122,7 +122,7 @@ def _built_in_stopwords(plugins: Registry) -> Dropper:
 
 @cache
 def _general_words() -> dict[str, int]:
-    kinds, kind = {}, STOP
+    kinds, kind = dict[str, int](), STOP
     for line in files(__package__).joinpath("general_words.txt").read_text("utf-8").splitlines():
         if line.startswith("["):
             kind = {"[never]": STOP, "[not alone]": GENERAL}[line]

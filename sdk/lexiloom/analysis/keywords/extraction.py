@@ -16,6 +16,7 @@ from lexiloom.analysis.keywords.textrank import text_rank
 from lexiloom.analysis.keywords.tokenized import LINKS, tokenize_texts
 from lexiloom.analysis.keywords.weights import TermCounts, corpus_idf, count_terms, log_likelihood, tf_idf
 from lexiloom.base.arrays import Bools, Bytes, Doubles, Longs
+from lexiloom.base.capacity import check_memory
 from lexiloom.base.errors import InputError, OptionError
 from lexiloom.base.progress import Progress, advance
 from lexiloom.base.threads import threaded_map
@@ -26,12 +27,15 @@ from lexiloom.vectors.model import Ranking
 Result = TypeVar("Result")
 
 _TOKENS_AT_ONCE = 1 << 19
+_LEAST_BYTES_PER_CHARACTER = 5
 _POSSESSIVES = ("'s", "’s")
 
 
 def extract(
     texts: Sequence[str], k: int, method: Method, tokenizer: Tokenizer, options: KeywordOptions, threads: int | None
 ) -> list[Ranking]:
+    advice = "Give fewer texts at a time."
+    check_memory(_LEAST_BYTES_PER_CHARACTER * sum(map(len, texts)), "Finding keywords", advice)
     extractor = _Extractor(texts, k, method, tokenizer, options, threads)
     methods = {
         "phrases": extractor.phrases,

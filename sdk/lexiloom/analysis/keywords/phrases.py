@@ -48,7 +48,7 @@ class _Ngrams(NamedTuple):
     first_start: Ints
     last_start: Ints
     length: Ints
-    count: Ints
+    counts: Ints
     alone: Ints
 
 
@@ -121,17 +121,17 @@ def _count_ngrams(tokens: Tokens, first: int, past: int, ngrams: _Ngrams, keys: 
                 slot = (slot + 1) & mask
             if slots[slot] == _NONE:
                 slots[slot], keys[distinct], ngrams.length[distinct] = distinct, key, last - start + 1
-                ngrams.last_start[distinct], ngrams.count[distinct], ngrams.alone[distinct] = _NONE, 0, 0
+                ngrams.last_start[distinct], ngrams.counts[distinct], ngrams.alone[distinct] = _NONE, 0, 0
                 distinct += 1
             ngram = int64(slots[slot])
             ngrams.at[start - first, last - start] = ngram
             if tokens.links[start] == HYPHEN or (last + 1 < past and tokens.links[last + 1] == HYPHEN):
                 continue  # Part of a hyphenated word is a fragment.
-            if ngrams.count[ngram] == 0:
+            if ngrams.counts[ngram] == 0:
                 ngrams.first_start[ngram] = start - first
             ngrams.previous[start - first, last - start] = ngrams.last_start[ngram]
             ngrams.last_start[ngram] = start - first
-            ngrams.count[ngram] += 1
+            ngrams.counts[ngram] += 1
             if _stands_alone(tokens, first, past, start, last + 1):
                 ngrams.alone[ngram] += 1
     return distinct
@@ -148,7 +148,7 @@ def _stands_alone(tokens: Tokens, first: int, past: int, start: int, end: int) -
 
 @helper
 def _weight(tokens: Tokens, first: int, ngrams: _Ngrams, ngram: int, idf: Doubles) -> float:
-    count = ngrams.count[ngram]
+    count = ngrams.counts[ngram]
     if count == 0:
         return 0.0
     start = first + ngrams.first_start[ngram]
@@ -200,7 +200,7 @@ def _is_redundant(ngrams: _Ngrams, ngram: int, states: Bytes, is_covered: Bools)
         if is_covered[start] or is_covered[start + length - 1]:
             overlapping += 1
         start = ngrams.previous[start, length - 1]
-    return bool(2 * overlapping > ngrams.count[ngram])
+    return bool(2 * overlapping > ngrams.counts[ngram])
 
 
 @helper

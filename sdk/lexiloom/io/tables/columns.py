@@ -115,15 +115,17 @@ def without_surrogates(batch: RowBatch) -> tuple[RowBatch, int]:
 
 
 def python_values(values: Values) -> list[Any]:
-    """A column as a list, in which an absent cell is None."""
+    """A column as a list, in which an absent cell is None. A float32 keeps its digits: 0.1, and not 0.10000000149."""
     if isinstance(values, list):
         return [None if value is ABSENT else value for value in values] if ABSENT in values else values
     if hasattr(values, "to_pylist"):
+        if values.type == "float32":
+            values = values.cast("string").cast("float64")
         try:
             return list(values.to_pylist())
         except (ValueError, OverflowError):  # Python's times have no nanoseconds, and no year after 9999.
             return list(values.cast("string").to_pylist())
-    if values.dtype == "float32":  # By way of its digits, so that 0.1 does not become 0.10000000149.
+    if values.dtype == "float32":
         values = values.astype(str).astype(float)
     return list(values.tolist())
 

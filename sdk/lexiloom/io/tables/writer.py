@@ -8,7 +8,7 @@ from lexiloom.base.errors import OutputError
 from lexiloom.base.progress import Progress, advance
 from lexiloom.io.atomic import open_output
 from lexiloom.io.paths import StrPath, content_suffix
-from lexiloom.io.tables.columns import Columns, RowBatch, SpooledTable, Values, free_name
+from lexiloom.io.tables.columns import Columns, RowBatch, SpooledTable, Values, cell_text, free_name
 from lexiloom.io.tables.spreadsheets import check_excel_rows, write_csv, write_workbook
 from lexiloom.io.tables.typed_output import column_types, is_matrix, write_json_lines, write_parquet
 
@@ -127,4 +127,4 @@ def _flattened(columns: Columns, join: str) -> Columns:
 
 
 def _joined(cells: list[Values], join: str) -> list[Values]:
-    return [join.join(map(str, cell)) if isinstance(cell, list | tuple) else cell for cell in cells]
+    return [join.join(map(cell_text, cell)) if isinstance(cell, list | tuple) else cell for cell in cells]
