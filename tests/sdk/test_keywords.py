@@ -153,7 +153,7 @@ def test_documents_are_rows_files_chapters_or_labels(tmp_path):
     (tmp_path / "books").mkdir()
     (tmp_path / "books/a.txt").write_bytes(b"Preface\r\nChapter 1\r\ncat\r\nChapter 2\r\n")
     (tmp_path / "books/b.txt").write_text("dog")
-    (tmp_path / "t.csv").write_text("Stars,text\n5,good\n1,bad\n,lost\n5 ,fine\n")
+    (tmp_path / "t.csv").write_text("Stars,text\n5,good\n1,bad\n,lost\n5.0 ,fine\ntotal,\n")
     assert read("books") == [("a.txt", "Preface\nChapter 1\ncat\nChapter 2"), ("b.txt", "dog")]
     assert read("books", per="row")[-1] == ("b.txt:1", "dog") and read("books/b.txt") == [("1", "dog")]
     assert read("books/a.txt", split_at=r"^Chapter \d$") == [

@@ -1,6 +1,7 @@
 """Dividing files into the texts that are compared: rows, whole files, chapters, or the rows that share a label."""
 
 import os
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
 from pathlib import Path
@@ -18,6 +19,7 @@ from lexiloom.io.paths import ARCHIVE_SUFFIXES, StrPath, content_suffix, split_a
 from lexiloom.io.tables.columns import RowBatch, cell_text, python_values
 from lexiloom.io.tables.table import position_in
 
+_WHOLE_NUMBER = regex.compile(r"(-?\d+)(?:\.0+)?")
 _TITLE_CHARACTERS = 60
 _PATTERN_SECONDS = 20  # A pattern that backtracks without end must not hang the program.
 _ROWS_BETWEEN_EVENTS = 1 << 16
@@ -103,14 +105,24 @@ def _labelled(batches: Iterable[RowBatch], label: str | int, path: StrPath, note
             has_column = True
         except InputError as error:  # Some JSON rows, or some files, may lack it.
             refusal, cells = refusal or error, [None] * len(batch.texts)
-        labels += ("" if cell is None or cell != cell else cell_text(cell).strip() for cell in cells)
+        labels += map(_label_text, cells)
         advance(Progress("Reading", len(texts), None, "rows"))
     advance(Progress("Reading", len(texts), len(texts), "rows"))
     if refusal and not has_column:
         raise refusal
     if unlabelled := labels.count(""):
         notes.append(f"Left out the rows that have no label: {unlabelled:,}.")
-    return [Document(name, text, "label") for name, text in pool_by_label(texts, labels).items() if name]
+    pooled = pool_by_label(texts, labels)
+    return [Document(name, text, "label") for name, text in pooled.items() if name and text.strip()]
+
+
+def _label_text(cell: object) -> str:
+    """5, 5.0 and ５ are one label."""
+    if cell is None or cell != cell:
+        return ""
+    text = cell_text(cell).strip()
+    whole = _WHOLE_NUMBER.fullmatch(text)
+    return unicodedata.normalize("NFKC", whole[1]) if whole else text
 
 
 def _by_file(rows: Iterable[PlacedText], path: StrPath) -> list[tuple[str, list[PlacedText]]]:
