@@ -3,13 +3,13 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lexiloom as lx
 from lexiloom.vectors.int8_index import Int8Index, best_in_blocks
 from lexiloom.vectors.neighbours import inverse_norms, unit
-from lexiloom.vectors.screening import CAN_SCREEN, best_by_screening
+from lexiloom.vectors.screening import best_by_screening
 from tests.support import assert_same_ranking, run_cli
 
 
@@ -82,14 +82,14 @@ def test_the_kernels_miss_no_neighbour(case):
     assert set(np.flatnonzero(truth[0] >= best[0, -1])) <= set(candidates)
 
 
-@pytest.mark.skipif(not CAN_SCREEN, reason="The CPU lacks AVX-512 VNNI.")
-@pytest.mark.parametrize("hopeless_share", [0, 1])
-@given(hard_matrices().filter(lambda case: len(case[0]) >= 4), st.integers(1, 200))
-def test_screening_misses_no_neighbour(hopeless_share, case, count):
+@pytest.mark.kernel
+@settings(max_examples=40)
+@given(hard_matrices(), st.integers(1, 300), st.sampled_from([0, 1]))
+def test_screening_misses_no_neighbour(case, count, rescored_share):
     vectors, _, k = case
     norms, queries = inverse_norms(vectors), unit(vectors[-count:] + vectors[:count])
     truth = queries.astype(float) @ vectors.astype(float).T * norms
-    with mock.patch("lexiloom.vectors.screening._HOPELESS_SHARE", hopeless_share):
+    with mock.patch("lexiloom.vectors.screening._MAX_RESCORED_SHARE", rescored_share):
         rows, cosines = best_by_screening(Int8Index(vectors, norms), vectors, norms, queries, k)
     assert all(len(set(found)) == k for found in rows.tolist())
     np.testing.assert_allclose(np.take_along_axis(truth, rows, 1), -np.sort(-truth)[:, :k], atol=2e-6)

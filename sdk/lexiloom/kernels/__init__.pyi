@@ -1,7 +1,14 @@
+from .edges import load_some as load_some
+from .edges import store_some as store_some
 from .functions import exp_of_negative as exp_of_negative
 from .jit import helper as helper
 from .jit import int64 as int64
 from .jit import kernel as kernel
+from .linear import apply_linear as apply_linear
+from .linear import gelu as gelu
+from .linear import linear_input as linear_input
+from .linear import pack_linear as pack_linear
+from .linear import packed_shape as packed_shape
 from .random import next_state as next_state
 from .random import random_below as random_below
 from .random import random_bits as random_bits
@@ -17,6 +24,11 @@ from .simd import store as store
 from .simd import total as total
 from .simd import totals as totals
 from .strings import HASH_MULTIPLIER as HASH_MULTIPLIER
+from .tiles import HAS_INT16_PRODUCT as HAS_INT16_PRODUCT
+from .tiles import TILE_COLUMNS as TILE_COLUMNS
+from .tiles import TILE_ROWS as TILE_ROWS
+from .tiles import aligned_zeros as aligned_zeros
+from .tiles import multiply_tile as multiply_tile
 from .trie import MAX_NODES as MAX_NODES
 from .trie import MISSING as MISSING
 from .trie import NOT_A_WORD as NOT_A_WORD

@@ -40,7 +40,7 @@ class Int8Index:
     query's true cosine then lies within `error` of the estimate, so no row that is ruled out can be among the best.
     """
 
-    def __init__(self, vectors: Floats, inverse_norms: Floats) -> None:
+    def __init__(self, vectors: Floats, inverse_norms: Floats, max_code: int = 127) -> None:
         count, dim = vectors.shape
         self._codes: Int8s = np.zeros((count, -(-dim // (2 * LANES)) * 2 * LANES), np.int8)
         self._scales, self._errors = np.empty(count, np.float32), np.empty(count, np.float32)
@@ -48,7 +48,7 @@ class Int8Index:
         self._parts = [slice(count * part // threads, count * (part + 1) // threads) for part in range(threads)]
 
         def quantize(part: slice) -> None:
-            quantize_int8(vectors[part], inverse_norms[part], *self.arrays(part))
+            quantize_int8(vectors[part], inverse_norms[part], max_code, *self.arrays(part))
 
         list(threaded_map(quantize, self._parts))
         self._codes.flags.writeable = False
@@ -66,8 +66,10 @@ class Int8Index:
 
 
 @kernel
-def quantize_int8(vectors: Floats, inverse_norms: Floats, codes: Int8s, scales: Floats, errors: Floats) -> None:
-    """Symmetric quantization of each row v: codes = round(v / step), where step = max |v| / 127.
+def quantize_int8(
+    vectors: Floats, inverse_norms: Floats, max_code: int, codes: Int8s, scales: Floats, errors: Floats
+) -> None:
+    """Symmetric quantization of each row v: codes = round(v / step), where step = max |v| / max_code.
 
     The scale and the error are those of the row times its inverse norm.
     """
@@ -79,7 +81,7 @@ def quantize_int8(vectors: Floats, inverse_norms: Floats, codes: Int8s, scales: 
         largest = np.int32(1)
         for d in range(dim):
             largest = max(largest, np.int32(bits[row, d] & 0x7FFFFFFF))
-        step = max(np.int32(largest).view(np.float32), np.float32(1e-30)) / np.float32(127)
+        step = max(np.int32(largest).view(np.float32), np.float32(1e-30)) / np.float32(max_code)
         for d in range(dim):
             rounded = np.rint(vectors[row, d] / step)
             codes[row, d] = rounded
