@@ -8,6 +8,7 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Self
 
 import msgspec
@@ -83,9 +84,7 @@ class Options(msgspec.Struct, frozen=True):
 
     @classmethod
     def fields(cls) -> list[OptionField]:
-        info = inspect.type_info(cls)
-        assert isinstance(info, inspect.StructType)
-        return [_describe(field) for field in info.fields]
+        return list(_described_fields(cls))
 
     @classmethod
     def parse(cls, values: Mapping[str, Any], owner: str, *, typed: bool = True) -> Self:
@@ -111,6 +110,13 @@ class Options(msgspec.Struct, frozen=True):
 
     def replace(self, **changes: Any) -> Self:
         return msgspec.structs.replace(self, **changes)
+
+
+@lru_cache(maxsize=256)
+def _described_fields(options: type) -> tuple[OptionField, ...]:
+    info = inspect.type_info(options)
+    assert isinstance(info, inspect.StructType)
+    return tuple(map(_describe, info.fields))
 
 
 def _plain(value: Any) -> Any:
