@@ -9,7 +9,8 @@ import string
 import numpy as np
 
 import lexiloom as lx
-from lexiloom.kernels import helper, kernel
+from lexiloom.kernels import helper, int64, kernel
+from lexiloom_plugins.jieba.cutting import emit
 
 _IN_URL = r"[-\w.~:/?#@!$&'*+,;=%]"
 _COMPOUND = re.compile(
@@ -25,24 +26,29 @@ _COMPOUND = re.compile(
 _MAILBOX = re.compile(r"[A-Za-z0-9][\w.%+-]*\Z", re.ASCII)
 _DOMAIN = re.compile(r"@(?:[A-Za-z0-9][A-Za-z0-9-]*\.)+[A-Za-z]{2,}")
 _LONGEST_MAILBOX = 64
+_NOWHERE = 1 << 31
 _AFTER_URL = ".,:;!?'*"  # The sentence's own punctuation.
 
+_SPACE, _DOT, _NINE, _AT = b" .9@"
 _ALPHANUMERIC = string.ascii_letters + string.digits
 _FOLLOWERS = {"+": "+", "-": string.digits, ":": "/", ".": _ALPHANUMERIC, "@": _ALPHANUMERIC}
 _TELLING_PAIRS = np.array(
     [
         [chr(first) == "#" or chr(second) in _FOLLOWERS.get(chr(first), "") for second in range(128)]
-        for first in range(65)
+        for first in range(_AT + 1)
     ]
 )
 
 
 @helper
-def may_run_on(codes: lx.Codes, at: int, end: int) -> bool:
-    """Whether a word that stops here may be the start of a compound."""
-    if at == end or codes[np.uint64(at)] >= len(_TELLING_PAIRS):
+def may_run_on(codes: lx.Codes, start: int, at: int, end: int) -> bool:
+    """Whether the word from `start` to `at` may be the start of a compound."""
+    if at == end or not _SPACE < codes[np.uint64(at)] < len(_TELLING_PAIRS):
         return False
-    return bool(_TELLING_PAIRS[codes[np.uint64(at)], min(codes[np.uint64(at + 1)], 127) if at + 1 < end else 0])
+    mark, follower = codes[at], min(codes[at + 1], 127) if at + 1 < end else 0
+    if mark != _AT and (codes[start] <= _NINE or (mark == _DOT and at - start > len("www"))):
+        return False
+    return bool(_TELLING_PAIRS[mark, follower])
 
 
 def join_compounds(text: str, suspects: lx.Ints, regions: lx.Ints, whole: lx.Bools) -> tuple[lx.Ints, lx.Bools]:
@@ -72,22 +78,26 @@ def set_apart(spans: lx.Ints, regions: lx.Ints, whole: lx.Bools) -> tuple[lx.Int
     joined = np.empty((len(regions) + 2 * len(spans), 2), np.int32)
     finished = np.empty(len(joined), np.bool_)
     count = span = covered = 0
+    next_start = int64(spans[0, 0])
     for region in range(len(regions)):
-        start, end = regions[region, 0], regions[region, 1]
+        start, end = int64(regions[region, 0]), int64(regions[region, 1])
+        if covered <= start and end <= next_start:
+            finished[np.uint64(count)] = whole[region]
+            count = emit(joined, count, start, end)
+            continue
         while True:
             if start < covered:
                 if whole[region] and end > covered:
                     joined[count - 1, 1] = covered = end
                 start = covered
-            is_interrupted = span < len(spans) and spans[span, 0] < end
-            stop = spans[span, 0] if is_interrupted else end
-            if start < stop:
-                joined[count, 0], joined[count, 1], finished[count] = start, stop, whole[region]
-                count += 1
-            if not is_interrupted:
+            if start < min(end, next_start):
+                finished[count] = whole[region]
+                count = emit(joined, count, start, min(end, next_start))
+            if end <= next_start:
                 break
             if spans[span, 1] > covered:
-                joined[count, 0], joined[count, 1], finished[count] = max(stop, covered), spans[span, 1], True
-                count, covered = count + 1, spans[span, 1]
+                finished[count] = True
+                count, covered = emit(joined, count, max(next_start, covered), int64(spans[span, 1])), spans[span, 1]
             span += 1
+            next_start = spans[span, 0] if span < len(spans) else _NOWHERE
     return joined[:count], finished[:count]

@@ -81,8 +81,8 @@ class WordFinder:
         self._ngrams = NGramTable(texts.codes, LONGEST_WORD)
         self._corpus_words = self._ngrams.characters / _CHARACTERS_PER_WORD
         self._min_count = max(options.min_count, self._ngrams.characters * _RAREST_SHARE)
-        characters = self._ngrams[1].count
-        self._character_counts = {chr(FIRST_HAN + row): int(characters[row]) for row in np.flatnonzero(characters)}
+        counts = enumerate(self._ngrams[1].count.tolist(), FIRST_HAN)
+        self._character_counts = {chr(code): count for code, count in counts if count}
 
     def find(self) -> list[lx.FoundWord]:
         """The changes to the dictionary: the words to add, then to raise, then to remove; the commonest first."""
@@ -92,18 +92,15 @@ class WordFinder:
             if candidates := {found.word: found for found in self._candidates(length, fitted)}:
                 words |= candidates
                 fitted = self._fitted({word: found.occurrences for word, found in words.items()})
-            lx.advance(lx.Progress("Finding words", length - 1, LONGEST_WORD + 1, "steps"))
+            lx.advance(lx.Progress("Finding words", length - 1, LONGEST_WORD, "steps"))
         # A string that mostly lies inside longer words, as 小凡 does in 张小凡, is seldom a token.
         tokens = self._count_tokens(fitted)
         counts = {word: tokens[word] for word in words if tokens.get(word, 0) >= self._min_count}
-        lx.advance(lx.Progress("Finding words", LONGEST_WORD, LONGEST_WORD + 1, "steps"))
-        fitted = self._fitted(counts)
-        tokens = self._count_tokens(fitted)
         stems = {word for word, count in counts.items() if count >= _MOSTLY * words[word].occurrences}
         stems |= {word for word, count in tokens.items() if count >= _OFTEN and len(word) > 1 and word[0] in SURNAMES}
         stems -= set(COMPOUND_SURNAMES)  # Or 司马昭 would be 司马 with a character stuck on.
         false_words = list(self._false_words(tokens, fitted, counts, stems))
-        lx.advance(lx.Progress("Finding words", LONGEST_WORD + 1, LONGEST_WORD + 1, "steps"))
+        lx.advance(lx.Progress("Finding words", LONGEST_WORD, LONGEST_WORD, "steps"))
 
         changes = [self._change(found, "removed", tokens[found.word], 0) for found in false_words]
         for (word, count), known in zip(counts.items(), _frequencies(self._unfitted, list(counts)), strict=True):
@@ -182,8 +179,9 @@ class WordFinder:
 
     def _holds_a_bound_character(self, found: _Measured) -> bool:
         """As 给力 does, in a corpus where 力 is seldom anywhere else."""
-        rarest = min(self._character_counts[character] for character in found.word)
-        return len(found.word) == 2 and found.occurrences >= max(_OFTEN, 2 * _BOUND_SHARE * rarest)
+        if len(found.word) > 2 or found.occurrences < _OFTEN:
+            return False
+        return found.occurrences >= 2 * _BOUND_SHARE * min(map(self._character_counts.__getitem__, found.word))
 
     def _measure(self, length: int, rows: lx.Longs, dictionary: Dictionary) -> list[_Measured]:
         if not len(rows):
@@ -215,8 +213,6 @@ class WordFinder:
         return math.ceil(count / self._corpus_words * self._unfitted.total)
 
     def _fitted(self, counts: dict[str, int]) -> Dictionary:
-        if not counts:
-            return self._unfitted
         return self._dictionary_with([Entry(word, self._frequency(count)) for word, count in counts.items()])
 
     def _change(self, found: _Measured, change: lx.WordChange, count: int, frequency: int) -> lx.FoundWord:

@@ -54,13 +54,13 @@ def find_phrases(codes: lx.Codes, texts: lx.Ints, phrases: Trie, classes: lx.Byt
 @kernel
 def find_words(
     codes: lx.Codes, regions: lx.Ints, whole: lx.Bools, classes: lx.Bytes
-) -> tuple[lx.Ints, lx.Bools, lx.Ints]:
+) -> tuple[lx.Ints, lx.Bools, lx.Ints, bool]:
     """Words, numbers and symbols as whole regions, and runs of Han with the ASCII words that touch them as others.
 
-    The third result holds the spans of the words that may start a compound.
+    Also returns the spans of the words that may start a compound, and whether there is any Han.
     """
     suspects = np.empty((len(codes) // 2, 2), np.int32)
-    suspect_count = 0
+    suspect_count, has_han = 0, False
     found = np.empty((len(codes), 2), np.int32)
     finished = np.empty(len(codes), np.bool_)
     count = 0
@@ -76,10 +76,10 @@ def find_words(
             if kind & _HAN:
                 while at < end and classes[codes[np.uint64(at)]] & _HAN:
                     at += 1
-                plain = True
+                plain = has_han = True
             elif kind & _WORD:
                 at, plain = _word_end(codes, classes, at, end)
-                if may_run_on(codes, at, end):
+                if may_run_on(codes, start, at, end):
                     suspect_count = emit(suspects, suspect_count, start, at)
             elif kind & _DROPPED:
                 at += 1
@@ -92,7 +92,7 @@ def find_words(
                 finished[count] = not kind & _HAN
                 count = emit(found, count, start, at)
             touching = at if plain else -1
-    return found[:count], finished[:count], suspects[:suspect_count]
+    return found[:count], finished[:count], suspects[:suspect_count], has_han
 
 
 @helper

@@ -77,10 +77,10 @@ class Words(PartsOfSpeech, StockIdf):
 
     def tokenize_batch(self, texts: lx.TextBatch) -> lx.TokenBatch:
         options = self._options
-        regions, whole, suspects = find_words(texts.codes, *self._phrases.regions(texts), self._classes)
+        regions, whole, suspects, has_han = find_words(texts.codes, *self._phrases.regions(texts), self._classes)
         if len(suspects) and options.compounds:
             regions, whole = join_compounds(texts.text, suspects, regions, whole)
-        if not whole.all():
+        if has_han:
             codes = fold_codes(texts.codes) if options.traditional else texts.codes
             regions = (self._dictionary or self._load()).precise(codes, regions, whole, options.hmm)
         return lx.TokenBatch(texts, regions)
