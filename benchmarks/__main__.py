@@ -11,6 +11,7 @@ BENCHMARKS = {
     "tags": "tags:run",
     "phrases": "phrases:run",
     "keywords": "keywords:run",
+    "words": "words:run",
     "subwords": "subwords:run",
     "loading": "vectors:loading",
     "queries": "vectors:queries",

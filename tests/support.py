@@ -1,4 +1,5 @@
 import os
+import random
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -111,3 +112,11 @@ def run_cli(*arguments, **settings):
 def assert_same_ranking(ours, theirs):
     assert [word for word, _ in ours] == [word for word, _ in theirs]
     assert [score for _, score in ours] == pytest.approx([score for _, score in theirs], abs=1e-5)
+
+
+def invented_novel():
+    """Lines of everyday words, in which two people whom no dictionary knows come and go."""
+    chance = random.Random(0)
+    common = "今天 已经 忽然 看见 门口 山上 朋友 慢慢 回家 吃饭 高兴 天气 问 便 走 笑 道 听 了 在 和 ， 。"
+    words = [*common.split() * 8, "靳芜霜", "滕岚雀"]
+    return ["".join(chance.choices(words, k=12)) for _ in range(1500)]

@@ -113,18 +113,21 @@ class WordFinder:
         branches = np.minimum(ngrams.left_entropy, ngrams.right_entropy) >= options.min_entropy
         rows = np.flatnonzero((ngrams.count >= self._min_count) & branches)
         ceiling = np.log(self._ngrams.characters / ngrams.count[rows])
-        margins = self._ngrams.cohesion(length, rows) - np.minimum(options.min_cohesion, ceiling - _COMMON_WORD_SLACK)
-        chosen = (margins >= -_NAME_BONUS) & ~self._has_free_joint(length, rows)
+        cohesion = self._ngrams.cohesion(length, rows)
+        margins = cohesion - np.minimum(options.min_cohesion, ceiling - _COMMON_WORD_SLACK)
+        chosen = (margins >= -_NAME_BONUS) & ((cohesion >= _FIRM_COHESION) | ~self._has_free_joint(length, rows))
         rows, margins = rows[chosen], margins[chosen]
         measured = self._measure(length, rows, dictionary)
         shares = self._shares_of_parts(length, rows)
-        pieces = list({piece for found in measured for piece in found.pieces})
+        pieces = list({piece for found in measured for piece in (found.word, *found.pieces)})
         frequency_of = dict(zip(pieces, _frequencies(self._unfitted, pieces), strict=True))
         for row, (found, margin) in enumerate(zip(measured, margins.tolist(), strict=True)):
             bonus = _NAME_BONUS if is_like_a_name(found.word) else 0
             if margin + bonus < 0 or found.surprise < _MIN_SURPRISE:
                 continue
-            if len(found.pieces) == 1 or (
+            # A raised 猴王 has just displaced the dictionary's 美猴王, which must be raised too.
+            is_known = len(found.pieces) == 1 or (frequency_of[found.word] and found.cohesion >= _FIRM_COHESION)
+            if is_known or (
                 found.cohesion + found.surprise + bonus >= _MIN_EVIDENCE
                 and not _is_phrase(found, shares[row], frequency_of)
             ):

@@ -5,7 +5,7 @@ FUNCTION_CHARACTERS = frozenset(
     "我你他她它吾汝这那哪此该其每各"  # Pronouns
     "和与及或而且但却因则若于为被把给让对从向以所在"  # Conjunctions and prepositions
     "也都就还很太挺更最不没又便只才已将再乃皆亦遂即必"  # Adverbs
-    "是有要会能欲来去到见说道曰"  # Light verbs, and verbs of speech
+    "是有要会欲来去到见说道曰"  # Light verbs, and verbs of speech
     "上下中里后等个些一二两三四五六七八九十几"  # Localisers and numbers
 )
 """Words in themselves, which stand beside anything."""

@@ -15,11 +15,13 @@ from lexiloom.corpus.building import words_digest
 from lexiloom.corpus.corpus import BLOCK_IDS, Corpus, Vocabulary
 from lexiloom.io.atomic import open_output
 from lexiloom.io.cache import cache_folder, keep_newest, read_checked, write_checked
+from lexiloom.io.loom import SavedStage
 from lexiloom.io.paths import split_archive
 from lexiloom.io.scratch import ScratchArray
 from lexiloom.io.streams import reading
 from lexiloom.plugins.fingerprint import code_fingerprint
-from lexiloom.tokens.stage import Stage
+from lexiloom.tokens.stage import Stage, in_order
+from lexiloom.tokens.storage import saved_stages
 from lexiloom.tokens.tokenizer import Tokenizer
 from lexiloom.vectors.embedder import digest
 from lexiloom.vectors.lexicon import Lexicon
@@ -28,7 +30,10 @@ _CORPORA_KEPT = 4
 
 
 class KeptCorpus:
-    """The place in the cache for these files under this tokenizer and these `settings`."""
+    """The place in the cache for these files under this tokenizer and these `settings`.
+
+    If the tokenizer was fitted to the files before it cut them, the fitted one is kept with the tokens.
+    """
 
     def __init__(self, files: Sequence[Path], tokenizer: Tokenizer, settings: object) -> None:
         self._files = [split_archive(file)[0] for file in files]
@@ -65,7 +70,11 @@ class KeptCorpus:
         advance(Progress("Reading the kept corpus", len(ids), len(ids), "tokens"))
         report = msgspec.structs.replace(report, notes=(*report.notes, "Reused the kept tokens."))
         vocabulary = Vocabulary(words, table["counts"].copy(), tokens, table["earlier_rows"].copy(), report)
-        return Corpus(vocabulary, ids, fingerprint, self._tokenizer) if hashed.hexdigest() == fingerprint else None
+        tokenizer = self._tokenizer
+        if "fitted" in table:
+            saved = msgspec.msgpack.decode(table["fitted"].tobytes(), type=list[SavedStage])
+            tokenizer = Tokenizer(in_order([Stage(*stage) for stage in saved], tokenizer.stages[0].plugins))
+        return Corpus(vocabulary, ids, fingerprint, tokenizer) if hashed.hexdigest() == fingerprint else None
 
     def write(self, corpus: Corpus) -> Corpus:
         """Returns the corpus."""
@@ -75,6 +84,8 @@ class KeptCorpus:
             "words": Lexicon.of_distinct(corpus.words).packed,
             "facts": msgspec.json.encode((corpus.tokens, corpus.report, corpus.fingerprint)),
         }
+        if corpus.tokenizer is not None and corpus.tokenizer.spec != self._tokenizer.spec:
+            packed["fitted"] = msgspec.msgpack.encode(saved_stages(corpus.tokenizer.stages))
         arrays = {name: np.frombuffer(data, np.uint8) for name, data in packed.items()}
         write_checked(self._table, {**arrays, "counts": corpus.counts, "earlier_rows": corpus.earlier_rows})
         try:

@@ -1,5 +1,6 @@
 """A sample of bounded size from all parts of a corpus. The same corpus always gives the same sample."""
 
+import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
@@ -34,8 +35,10 @@ def evenly_spaced(texts: Sequence[str], characters: int) -> list[str]:
     windows, base = [], 0
     for text in texts:
         while starts and starts[-1] < base + len(text):
-            start = starts.pop() - base
-            windows.append(text[start : start + size])
+            windows.append(text[max(starts[-1] - base, 0) : starts[-1] + size - base])
+            if starts[-1] + size > base + len(text):  # The window goes on in the next text.
+                break
+            starts.pop()
         base += len(text)
     return windows
 
@@ -43,7 +46,8 @@ def evenly_spaced(texts: Sequence[str], characters: int) -> list[str]:
 def sample_files(files: Sequence[Path], options: ReadOptions, characters: int) -> list[str]:
     """Systematic sampling: each file earns a share in proportion to its size, and is read once that is worth it."""
     sizes = [os.path.getsize(file) for file in files]
-    share = characters * _BYTES_PER_CHARACTER / sum(sizes)
+    budget = min(sum(sizes), characters * _BYTES_PER_CHARACTER)
+    share = budget / sum(sizes)
     pieces: list[str] = []
     earned = 0.0
     for number, (file, size) in enumerate(zip(files, sizes, strict=True), 1):
@@ -51,9 +55,9 @@ def sample_files(files: Sequence[Path], options: ReadOptions, characters: int) -
         if size and earned >= min(size, _WINDOW_BYTES):
             spent = min(size, int(earned) // _WINDOW_BYTES * _WINDOW_BYTES or size)
             earned -= spent
-            wanted = -(-spent // _BYTES_PER_CHARACTER)
+            wanted = math.ceil(characters * spent / budget)
             found = _windows(file, options, size, spent) or _head(file, options, _HEAD_FACTOR * wanted)
-            pieces += evenly_spaced(found, max(wanted, min(size, _WINDOW_CHARACTERS)))
+            pieces += evenly_spaced(found, wanted)
             advance(Progress("Sampling", number, len(files), "files"))
     advance(Progress("Sampling", len(files), len(files), "files"))
     return evenly_spaced(pieces, characters)

@@ -91,7 +91,9 @@ class TrainingSource:
             corpus = tokenize_shards(self._executor, self._reader, self.pipeline(), min_count, self.start_from)
         elif self._keep_corpus:
             settings = self._reader.options.to_dict(), min_count, self.start_from and self.start_from.fingerprint()
-            kept = KeptCorpus(self.files, self.pipeline(), settings)
+            # The files decide how the default is fitted, so the plain one is the key, and a later run fits nothing.
+            named = self.tokenizer or make_tokenizer(plugins=self.plugins)
+            kept = KeptCorpus(self.files, named, (*settings, self.tokenizer is None))
             corpus = kept.read() or kept.write(self._tokenize_here(min_count, threads))
         else:
             corpus = self._tokenize_here(min_count, threads)
