@@ -46,7 +46,8 @@ _FREE_ENTROPY = 2.5
 _COMMON_FREQUENCY = 100
 _BOUND_SHARE, _MOSTLY = 0.15, 0.5  # Of a part's occurrences, those that lie inside the whole.
 _FREE_SHARE = 0.15  # Of a character's occurrences, those in which it is a token by itself.
-_FIRM_COHESION = 6.0
+_HIGH_COHESION = 5.0  # From here, a free joint does not count against a string.
+_FIRM_COHESION = 6.0  # From here, a token is never removed.
 _OFTEN = 20
 
 
@@ -115,7 +116,7 @@ class WordFinder:
         ceiling = np.log(self._ngrams.characters / ngrams.count[rows])
         cohesion = self._ngrams.cohesion(length, rows)
         margins = cohesion - np.minimum(options.min_cohesion, ceiling - _COMMON_WORD_SLACK)
-        chosen = (margins >= -_NAME_BONUS) & ((cohesion >= _FIRM_COHESION) | ~self._has_free_joint(length, rows))
+        chosen = (margins >= -_NAME_BONUS) & ((cohesion >= _HIGH_COHESION) | ~self._has_free_joint(length, rows))
         rows, margins = rows[chosen], margins[chosen]
         measured = self._measure(length, rows, dictionary)
         shares = self._shares_of_parts(length, rows)
@@ -126,7 +127,7 @@ class WordFinder:
             if margin + bonus < 0 or found.surprise < _MIN_SURPRISE:
                 continue
             # A raised 猴王 has just displaced the dictionary's 美猴王, which must be raised too.
-            is_known = len(found.pieces) == 1 or (frequency_of[found.word] and found.cohesion >= _FIRM_COHESION)
+            is_known = len(found.pieces) == 1 or (frequency_of[found.word] and found.cohesion >= _HIGH_COHESION)
             if is_known or (
                 found.cohesion + found.surprise + bonus >= _MIN_EVIDENCE
                 and not _is_phrase(found, shares[row], frequency_of)
