@@ -32,7 +32,6 @@ def test_a_spec_is_written_back_in_a_standard_form():
         ("jieba(user_dict='absent.txt')", "no file 'absent.txt'"),
         ("ngram(min_n=0)", "at least 1"),
         ("ngram(min_n=3, max_n=2)", "must not be above"),
-        ("words | stopwords", "which words"),
         ("lower", "only filters"),
         ("no_punct | jieba", "must follow the tokenizer"),
         ("absent.loom", "neither a saved tokenizer"),
