@@ -83,7 +83,7 @@ class WordFinder:
         self._corpus_words = self._ngrams.characters / _CHARACTERS_PER_WORD
         self._min_count = max(options.min_count, self._ngrams.characters * _RAREST_SHARE)
         counts = enumerate(self._ngrams[1].count.tolist(), FIRST_HAN)
-        self._character_counts = {chr(code): count for code, count in counts if count}
+        self._character_counts: dict[str, int] = {chr(code): count for code, count in counts if count}
 
     def find(self) -> list[lx.FoundWord]:
         """The changes to the dictionary: the words to add, then to raise, then to remove; the commonest first."""
@@ -237,7 +237,9 @@ class WordFinder:
 
 def _is_phrase(found: _Measured, shares: lx.Doubles, frequency_of: dict[str, float]) -> bool:
     """Whether a string is words that merely stand together. A piece is bound if much of its use is in this string."""
-    words, characters, start = [], [], 0
+    words: list[tuple[str, float]] = []
+    characters: list[tuple[str, float]] = []
+    start = 0
     for piece in found.pieces:
         (words if len(piece) > 1 else characters).append((piece, shares[start, start + len(piece)]))
         start += len(piece)

@@ -146,7 +146,7 @@ class TrainingSource:
         if not is_worth_fitting(self.sample(PROBE_CHARACTERS)):
             return plain
         trainer = self.plugins.trainer(spec.name)
-        source = self._changed(tokenizer=plain, context=RunContext())
+        source: Any = self._changed(tokenizer=plain, context=RunContext())
         fitted = require(trainer.train(source, trainer.options()), Tokenizer)
         if (note := fitting_note(plain, fitted)) is None:
             return plain
