@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from lexiloom.base.caching import cached_property
+from lexiloom.kernels.caching import cached_property
 from tests.support import run_python
 
 WHILE_A_KERNEL_LOADS = """

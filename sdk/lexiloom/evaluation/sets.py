@@ -7,7 +7,6 @@ from itertools import dropwhile
 from statistics import median
 from typing import Literal, NamedTuple
 
-from lexiloom.base.caching import cached_property
 from lexiloom.base.errors import InputError
 from lexiloom.base.report import Report
 from lexiloom.corpus.options import ReadOptions
@@ -29,6 +28,7 @@ from lexiloom.io.tables.delimited import delimited_table
 from lexiloom.io.tables.opening import TextOrTable
 from lexiloom.io.tables.table import Column
 from lexiloom.io.text import join_blocks
+from lexiloom.kernels.caching import cached_property
 
 Task = Literal["analogy", "similarity", "sts", "classification", "ner", "segmentation"]
 

@@ -54,6 +54,12 @@ def _check_holds_all(output: str) -> None:
         )
 
 
+def _fitted_by(spec: lx.Spec, tokenizer: lx.Tokenizer) -> lx.FittedDictionary | None:
+    """The words that this trainer found. Another trainer's pipeline may merely start with the fitted default."""
+    own = [stage.worker for stage in tokenizer.stages if stage.name == spec.name]
+    return lx.find(own[-1], lx.FittedDictionary) if own else None
+
+
 def _show_found(tokenizer: lx.Tokenizer, fitted: lx.FittedDictionary, output: str) -> None:
     """The commonest changes of each kind, with the evidence for them."""
     rows = [
@@ -113,7 +119,7 @@ def _command(spec: lx.Spec) -> Command:
             )
         seconds = round(time.monotonic() - started, 2)
         is_model = not isinstance(result, lx.Tokenizer)
-        fitted = None if is_model else lx.find(result, lx.FittedDictionary)
+        fitted = None if is_model else _fitted_by(spec, result)
         if json:
             facts = model_facts(result) if is_model else {"tokenizer": result.spec}
             if fitted:

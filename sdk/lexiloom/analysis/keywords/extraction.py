@@ -1,7 +1,6 @@
 """From texts to their keywords, by each method."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from itertools import pairwise
 from typing import TypeVar
 
@@ -20,6 +19,7 @@ from lexiloom.base.capacity import check_memory
 from lexiloom.base.errors import InputError, OptionError
 from lexiloom.base.progress import Progress, advance
 from lexiloom.base.threads import threaded_map
+from lexiloom.kernels.caching import cached_property
 from lexiloom.tokens.protocols import IdfTable, Tagger
 from lexiloom.tokens.tokenizer import Tokenizer
 from lexiloom.vectors.model import Ranking
