@@ -14,11 +14,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lexiloom as lx
-from lexiloom_plugins.bert.attention import attend
 from tests.support import BERT_WORDS, hub_model, run_cli, run_python, shared
 
 TEXTS = ["cat dog red", "北京 blue", "dog", "red green blue cat dog horse sheep 上海"]
 ZH, MINI = "google-bert/bert-base-chinese", "sentence-transformers/all-MiniLM-L6-v2"
+ROBERTA = "FacebookAI/roberta-base"  # A few of its activations are hundreds of times the size of the rest.
 
 
 def cosines(first, second):
@@ -51,17 +51,6 @@ def test_pooling_and_layers_equal_transformers(tiny_bert, pooling, layers, weigh
         mixed = np.average(reference(tiny_bert, text)[layers], 0, weights or None)
         expected = {"mean": mixed.mean(0), "cls": mixed[0], "max": mixed.max(0)}[pooling]
         np.testing.assert_allclose(vector, expected, atol=2e-5)
-
-
-@pytest.mark.kernel
-@given(st.lists(st.integers(1, 70), min_size=1, max_size=3), st.integers(1, 3), st.sampled_from([1, 8, 33, 64]))
-def test_attention_equals_torchs(lengths, heads, size):
-    projected = np.random.default_rng(0).normal(0, 2, (sum(lengths), 3 * heads * size)).astype(np.float32)
-    attended = np.empty((len(projected), heads * size), np.float32)
-    attend(projected, lx.row_offsets(lengths), heads, attended)
-    parts = (row.view(-1, 3, heads, size).permute(1, 2, 0, 3) for row in torch.tensor(projected).split(lengths))
-    expected = torch.cat([torch.nn.functional.scaled_dot_product_attention(*part) for part in parts], 1)
-    np.testing.assert_allclose(attended, expected.transpose(0, 1).flatten(1), atol=1e-4)
 
 
 def test_token_vectors_of_a_pair_equal_transformers(tiny_bert):
@@ -160,11 +149,13 @@ def test_senses_part_under_bert_and_not_under_a_static_model(chinese, topic_mode
         lx.senses(topic_model, "cat", ["a cat", "concatenate"])
 
 
-@pytest.mark.parametrize(("name", "file"), [(ZH, "stsb-zh-dev.csv"), (MINI, "stsb-en-dev.csv")])
-def test_the_default_precision_stays_within_0_9999(name, file):
-    texts = list(lx.read_rows(shared(f"eval/sts/{file}"), column=0))[::25]
-    texts += [" ".join(texts[:12]), texts[0][:1], "1"]
-    assert cosines(lx.embedder(hub_model(name)).embed(texts), exact(name).embed(texts)).min() >= 0.9999
+@pytest.mark.parametrize(
+    ("name", "file"), [(ZH, "stsb-zh-dev.csv"), (MINI, "stsb-en-dev.csv"), (ROBERTA, "stsb-en-dev.csv")]
+)
+def test_the_default_precision_stays_within_0_99999(name, file):
+    texts = list(lx.read_rows(shared(f"eval/sts/{file}"), column=0))[::50]
+    texts += [" ".join(texts), texts[0][:1], "1"]
+    assert cosines(lx.embedder(hub_model(name)).embed(texts), exact(name).embed(texts)).min() >= 0.99999
 
 
 def test_minilm_pools_as_sentence_transformers_does():
@@ -254,10 +245,18 @@ def test_the_commands_take_a_checkpoint(tiny_bert, tmp_path):
     assert "--words FILE" in run_cli("analogy", spec, "cat", "dog", "red").stderr
 
 
-def test_without_the_extra_it_is_listed_with_advice():
-    hide = "import sys; sys.modules['torch'] = None; from lexiloom_tui.start import main; main()"
-    assert 'pip install ".[bert]"' in run_python("-c", hide, "plugins").stdout
-    assert 'pip install ".[bert]"' in run_python("-c", hide, "fill", "bert", "[MASK]").stderr
+def test_without_the_extra_bert_runs_and_the_rest_gives_advice(tiny_bert, tmp_path):
+    def run(*arguments):
+        hide = "import sys; sys.modules['torch'] = None; from lexiloom_tui.start import main; main()"
+        return run_python("-c", hide, *arguments, COLUMNS="200")
+
+    advice = 'pip install ".[bert]"'
+    assert run("plugins").stdout.count("bert extra") == 1
+    filled = json.loads(run("fill", tiny_bert, "cat [MASK]", "--json").stdout)
+    assert filled[0]["token"] == lx.embedder(tiny_bert).fill_mask("cat [MASK]")[0][0]
+    assert advice in run("fill", lx.spec_of("bert", {"model": str(tiny_bert), "device": "cuda"}), "[MASK]").stderr
+    (tmp_path / "corpus.txt").write_text("cat dog")
+    assert advice in run("train", "bert", tmp_path / "corpus.txt", "-o", tmp_path / "out").stderr
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

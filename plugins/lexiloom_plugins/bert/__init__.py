@@ -2,34 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
-from importlib.util import find_spec
 from typing import Any
 
 import lexiloom as lx
+from lexiloom_plugins.bert.extra import HOW_TO_INSTALL, has_extra, require_extra
 from lexiloom_plugins.bert.options import BertOptions, GptOptions, PretrainingOptions
 
-_HOW_TO_INSTALL = 'Needs the bert extra: in lexiloom\'s folder, run pip install ".[bert]".'
 
-
-def _has_extra() -> bool:
-    return all(map(find_spec, ("torch", "transformers")))
-
-
-def _with_extra(target: str) -> Callable[..., Any]:
-    def call(*arguments: object) -> Any:
-        if not _has_extra():
-            raise lx.PluginError(f"BERT and GPT run on torch and transformers. {_HOW_TO_INSTALL}")
-        return lx.lazily(f"{__name__}.{target}")(*arguments)
-
-    return call
+def _train(*arguments: object) -> Any:
+    require_extra("Training BERT")
+    return lx.lazily(f"{__name__}.pretraining:train")(*arguments)
 
 
 @lx.hookimpl
 def lexiloom_embedders() -> list[lx.EmbedderSpec]:
     trainer = lx.Trainer(
-        _with_extra("pretraining:train"),
+        _train,
         PretrainingOptions,
         resumes=True,
         continues=(),
@@ -44,9 +33,9 @@ def lexiloom_embedders() -> list[lx.EmbedderSpec]:
     return [
         lx.EmbedderSpec(
             name,
-            summary if _has_extra() else f"{summary} {_HOW_TO_INSTALL}",
+            summary if name == "bert" or has_extra() else f"{summary} {HOW_TO_INSTALL}",
             trains,
-            create=_with_extra("embedder:Transformer"),
+            create=lx.lazily(f"{__name__}.embedder:Transformer"),
             options=options,
             opens=partial(lx.lazily(f"{__name__}.checkpoint:opens"), name),
         )

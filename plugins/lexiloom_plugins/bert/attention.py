@@ -1,91 +1,94 @@
 """Self-attention within each row of a packed batch: softmax(Q K' / sqrt(d)) V, for each head.
 
-torch's own takes two fifths of the time on long texts. This takes four queries at a time against two vectors of
-keys, so that the eight sums stay in registers.
+The queries are taken a tile's width at a time, with one in each lane. So the softmax runs down the keys for all of them
+at once, and never has to sum across a vector.
 """
 
 import numpy as np
 
 import lexiloom as lx
-from lexiloom.kernels import LANES, exp_of_negative, helper, kernel, load, splat, steps, store, total
+from lexiloom.kernels import (
+    LANES,
+    TILE_COLUMNS,
+    TILE_ROWS,
+    aligned_zeros,
+    exp_of_negative,
+    helper,
+    kernel,
+    load,
+    load_some,
+    multiply_tile,
+    splat,
+    steps,
+    store,
+    store_some,
+)
 
-_QUERIES, _TILE_WIDTH = 4, 2 * LANES
+
+def attend(projected: lx.Floats, offsets: lx.Longs, size: int, heads: range, attended: lx.Floats) -> None:
+    """A row of `projected` holds a token's query, key and value, each in heads of `size` numbers.
+
+    Input `i` has the tokens from `offsets[i]` on. Only the columns of the given `heads` are written.
+    """
+    longest = int(np.diff(offsets).max())
+    queries, scores = aligned_zeros(size, TILE_COLUMNS), aligned_zeros(longest + TILE_ROWS, TILE_COLUMNS)
+    values = aligned_zeros(-(-size // TILE_COLUMNS), longest, TILE_COLUMNS)
+    scratch = queries, scores, values, aligned_zeros(TILE_COLUMNS), aligned_zeros(TILE_ROWS * TILE_COLUMNS)
+    attend_heads(projected, offsets, heads.start * size, heads.stop * size, scratch, attended)
 
 
 @kernel
-def attend(projected: lx.Floats, offsets: lx.Longs, heads: int, attended: lx.Floats) -> None:
-    """A row of `projected` holds a token's query, key and value. Input `i` has the tokens from `offsets[i]` on."""
-    dim = attended.shape[1]
-    size, longest = dim // heads, _round_up_to_tile(len(projected))
-    queries, mixed = np.zeros((_QUERIES, size), np.float32), np.zeros((_QUERIES, _round_up_to_tile(size)), np.float32)
-    values = np.zeros((longest, mixed.shape[1]), np.float32)
-    key_space, score_space = np.zeros(size * longest, np.float32), np.zeros(_QUERIES * longest, np.float32)
-    lanes = np.zeros(LANES, np.float32)
-    for row in range(len(offsets) - 1):
+def attend_heads(
+    projected: lx.Floats,
+    offsets: lx.Longs,
+    first_column: int,
+    last_column: int,
+    scratch: tuple[lx.Floats, lx.Floats, lx.Floats, lx.Floats, lx.Floats],
+    attended: lx.Floats,
+) -> None:
+    queries, scores, values, inverse_sums, tile = scratch
+    dim, stride, size, longest = attended.shape[1], projected.shape[1], len(queries), values.shape[1]
+    scale = np.float32(1 / np.sqrt(size))
+    for row in steps(0, len(offsets) - 1, 1):
         first, length = offsets[row], offsets[row + 1] - offsets[row]
-        width = _round_up_to_tile(length)
-        keys, scores = (
-            key_space[: size * width].reshape(size, width),
-            score_space[: _QUERIES * width].reshape(-1, width),
-        )
-        for head in range(0, dim, size):
-            for token in range(length):
-                key, value = projected[first + token, dim + head :], projected[first + token, 2 * dim + head :]
-                for d in range(size):
-                    keys[d, token], values[token, d] = key[d] / np.float32(size**0.5), value[d]
-            for start in range(0, length, _QUERIES):
-                count = min(_QUERIES, length - start)
-                for query in range(count):
-                    for d in range(size):
-                        queries[query, d] = projected[first + start + query, np.uint64(head + d)]
-                _multiply(queries, keys, size, scores)
-                for query in range(count):
-                    _softmax(scores, query, length, lanes)
-                _multiply(scores, values, length, mixed)
-                for query in range(count):
-                    for d in range(size):
-                        attended[first + start + query, np.uint64(head + d)] = mixed[query, d]
+        for head in steps(first_column, last_column, size):
+            for token in steps(0, length, 1):
+                for d in steps(0, size, LANES):
+                    value = load_some(projected, (first + token) * stride + 2 * dim + head + d, size - d, splat(0))
+                    store(values, (d // TILE_COLUMNS * longest + token) * TILE_COLUMNS + d % TILE_COLUMNS, value)
+            for start in steps(first, first + length, TILE_COLUMNS):
+                count = min(TILE_COLUMNS, first + length - start)
+                _transpose(projected, start, count, head, queries)
+                for key in steps(0, length, TILE_ROWS):
+                    keys = projected, (first + key) * stride + dim + head, stride, 1
+                    multiply_tile(keys, (queries, 0, TILE_COLUMNS), length - key, size, (scores, key * TILE_COLUMNS))
+                _exponentiate(scores, length, count, scale, inverse_sums)
+                for d in steps(0, size, TILE_COLUMNS):
+                    for top in steps(0, count, TILE_ROWS):
+                        weights, panel = (scores, top, 1, TILE_COLUMNS), (values, d * longest, TILE_COLUMNS)
+                        multiply_tile(weights, panel, count - top, length, (tile, 0))
+                        for query in steps(top, min(top + TILE_ROWS, count), 1):
+                            for column in steps(d, min(d + TILE_COLUMNS, size), LANES):
+                                mixed = load(tile, (query - top) * TILE_COLUMNS + column - d) * inverse_sums[query]
+                                store_some(attended, (start + query) * dim + head + column, size - column, mixed)
 
 
 @helper
-def _multiply(left: lx.Floats, right: lx.Floats, inner: int, product: lx.Floats) -> None:
-    """`product = left[:, :inner] @ right[:inner]`, for four rows."""
-    width = right.shape[1]
-    for column in steps(0, width, _TILE_WIDTH):
-        a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = splat(0)
-        for k in steps(0, inner, 1):
-            low, high = load(right, k * width + column), load(right, k * width + column + LANES)
-            at = np.uint64(k)
-            a, b, c, d = left[0, at], left[1, at], left[2, at], left[3, at]
-            a0, a1, b0, b1 = a0 + low * a, a1 + high * a, b0 + low * b, b1 + high * b
-            c0, c1, d0, d1 = c0 + low * c, c1 + high * c, d0 + low * d, d1 + high * d
-        for row, (low, high) in enumerate(((a0, a1), (b0, b1), (c0, c1), (d0, d1))):
-            store(product, row * width + column, low)
-            store(product, row * width + column + LANES, high)
+def _transpose(projected: lx.Floats, start: int, count: int, head: int, queries: lx.Floats) -> None:
+    for query in steps(0, count, 1):
+        for d in range(len(queries)):
+            queries[d, np.uint64(query)] = projected[np.uint64(start + query), np.uint64(head + d)]
 
 
 @helper
-def _softmax(scores: lx.Floats, row: int, length: int, lanes: lx.Floats) -> None:
-    width = scores.shape[1]
-    for padding in range(length, width):
-        scores[row, padding] = -np.inf
-    highest = splat(-np.inf)
-    for at in steps(row * width, (row + 1) * width, LANES):
-        highest = max(highest, load(scores, at))
-    store(lanes, 0, highest)
-    peak = lanes[0]
-    for lane in range(1, LANES):
-        peak = max(peak, lanes[lane])
-    sums = splat(0)
-    for at in steps(row * width, (row + 1) * width, LANES):
-        weights = exp_of_negative(load(scores, at) - peak)
-        store(scores, at, weights)
-        sums += weights
-    scale = 1 / total(sums)
-    for at in steps(row * width, (row + 1) * width, LANES):
-        store(scores, at, load(scores, at) * scale)
-
-
-@helper
-def _round_up_to_tile(count: int) -> int:
-    return -(-count // _TILE_WIDTH) * _TILE_WIDTH
+def _exponentiate(scores: lx.Floats, length: int, count: int, scale: np.float32, inverse_sums: lx.Floats) -> None:
+    """The softmax's numerators in place, and one over the denominator of each of the `count` queries."""
+    for query in steps(0, count, LANES):
+        highest, sums = splat(-np.inf), splat(0)
+        for at in steps(query, length * TILE_COLUMNS, TILE_COLUMNS):
+            highest = max(highest, load(scores, at))
+        for at in steps(query, length * TILE_COLUMNS, TILE_COLUMNS):
+            weights = exp_of_negative((load(scores, at) - highest) * scale)
+            store(scores, at, weights)
+            sums += weights
+        store(inverse_sums, query, splat(1) / (sums + highest * 0))  # The exponential hides NaN, and this restores it.

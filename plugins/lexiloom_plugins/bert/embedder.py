@@ -3,7 +3,7 @@
 import copy
 from collections import Counter
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Literal, Self, get_args
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
@@ -16,10 +16,6 @@ from lexiloom_plugins.bert.options import BertOptions, GptOptions, Pooling
 from lexiloom_plugins.bert.pooling import combine_windows, pool
 from lexiloom_plugins.bert.reader import Reader
 from lexiloom_plugins.bert.recipe import choose_recipe
-from lexiloom_plugins.bert.weights import survive_fork
-
-if TYPE_CHECKING:
-    from lexiloom_plugins.bert.heads import Heads
 
 
 class Transformer(lx.TextEmbedder):
@@ -40,9 +36,8 @@ class Transformer(lx.TextEmbedder):
         self._recipe = choose_recipe(checkpoint, options)
         self.dim = self._recipe.dim
         self._prompt = self._recipe.prompts["text"]
-        self._loaded_heads: Heads | None = None
         self._reader = Reader(checkpoint, options)
-        self.tolerance = 1e-4 if self._reader.bfloat16 else 1e-6
+        self.tolerance = 1e-4 if self._reader.network.precision == "bfloat16" else 1e-6
         self.tokenizer = self._reader.weights.tokenizer
         self._markers = lx.require(self.tokenizer, lx.Encoder).markers
         self._encoder = TextEncoder(self.tokenizer, self._recipe.max_length, self._recipe.lowercase, options.truncate)
@@ -132,10 +127,10 @@ class Transformer(lx.TextEmbedder):
         )
         positions = np.arange(len(row.ids)) + self.checkpoint.first_position
 
-        token = self._reader.token_rows(row.ids)
+        token = self._reader.network.token_rows(row.ids)
 
         def rows_of(table: Any, rows: lx.Longs) -> Any:
-            return np.zeros_like(token) if table is None else table.numpy()[rows.clip(max=len(table) - 1)]
+            return np.zeros_like(token) if table is None else table[rows.clip(max=len(table) - 1)]
 
         return lx.InputParts(
             [lx.require(self.tokenizer, lx.Encoder).token_of[number] for number in row.ids.tolist()],
@@ -153,21 +148,21 @@ class Transformer(lx.TextEmbedder):
 
     def fill_masks(self, text: str, k: int = 5) -> list[lx.Ranking]:
         lx.check_k(k)
-        survive_fork()
-        return self._heads.fill(self._check_length(self._heads.masked_row(lx.text_list([text])[0])), k)
+        return self._reader.heads.fill(self._check_length(self._reader.heads.masked_row(lx.text_list([text])[0])), k)
 
     def next_sentence(self, first: str, second: str) -> float:
         ids = self._encoder.ids([first, second])
         for row, text in enumerate([first, second]):
             if not self._encoder.knows_any(ids[row]):
                 raise lx.InputError(f"The model knows no token of the sentence {text[:60]!r}.")
-        survive_fork()
-        return self._heads.follows(self._single_input(*ids))
+        return self._reader.heads.follows(self._single_input(*ids))
 
     def fingerprint(self) -> str:
         stages = [(stage.options, stage.resources) for stage in self.tokenizer.stages]
         options = self.options.replace(revision=self.checkpoint.commit)
-        return lx.digest(self._reader.weights.stamp, self._recipe, self._prompt, options, self._reader.bfloat16, stages)
+        return lx.digest(
+            self._reader.weights.stamp, self._recipe, self._prompt, options, self._reader.network.precision, stages
+        )
 
     def save(self, path: lx.StrPath) -> None:
         """Write a checkpoint folder, which `lx.load` and transformers both open."""
@@ -183,13 +178,6 @@ class Transformer(lx.TextEmbedder):
         if self._folder is None:
             return Transformer, (self.options.replace(revision=self.checkpoint.commit),), state | {"spec": self.spec}
         return from_folder, (self._folder, self.options), state
-
-    @property
-    def _heads(self) -> "Heads":
-        from lexiloom_plugins.bert.heads import Heads
-
-        self._loaded_heads = self._loaded_heads or Heads(self._reader.weights, self._reader.device)
-        return self._loaded_heads
 
     def _token_vectors(self, inputs: list[list[str]]) -> list[lx.TokenVectors]:
         """Each input is one text, which may take several windows, or a pair."""

@@ -1,24 +1,29 @@
-"""BERT's pre-training heads: masked language modelling and next-sentence prediction. They always run in float32."""
+"""BERT's pre-training heads: masked language modelling and next-sentence prediction."""
 
 import re
-from typing import Any
+from typing import Protocol
 
 import numpy as np
-import torch
 
 import lexiloom as lx
 from lexiloom_plugins.bert.inputs import Row
-from lexiloom_plugins.bert.padded import load_for_inference, model_inputs
 from lexiloom_plugins.bert.weights import Weights
 
 _TYPED_MASK = re.compile(r"[\[［【<]mask[\]］】>]", re.IGNORECASE)
 
 
+class Logits(Protocol):
+    def mask_logits(self, row: Row) -> lx.Floats:
+        """For each of the row's own tokens, a score for each token of the vocabulary."""
+
+    def next_sentence_logits(self, row: Row) -> lx.Floats:
+        """The scores for "follows" and "does not follow"."""
+
+
 class Heads:
-    def __init__(self, weights: Weights, device: Any) -> None:
+    def __init__(self, weights: Weights, network: Logits) -> None:
         self._weights = weights
-        self._device = device
-        self._models: dict[str, Any] = {}
+        self._network = network
 
     def masked_row(self, text: str) -> Row:
         encoding = self._weights.tokenizer.encode(_TYPED_MASK.sub(self._mask, text))
@@ -28,24 +33,24 @@ class Heads:
         return Row(ids, np.array(encoding.segments), ids == self._weights.tokenizer.vocab[self._mask])
 
     def fill(self, row: Row, k: int) -> list[lx.Ranking]:
-        model, tokenizer = self._model("AutoModelForMaskedLM", "fill-mask head"), self._weights.tokenizer
-        with torch.inference_mode():
-            logits = (
-                model(**model_inputs(model, [row])).logits[0].cpu()[torch.from_numpy(row.own), : len(tokenizer.vocab)]
-            )
-        best = logits.softmax(-1).topk(min(k, logits.shape[1]))
+        tokenizer = self._weights.tokenizer
         return [
             [
-                (tokenizer.decode([token]).strip() or tokenizer.decode([token]), probability)
-                for token, probability in zip(*pair, strict=True)
+                (tokenizer.decode([token]).strip() or tokenizer.decode([token]), float(probabilities[token]))
+                for token in np.argsort(-probabilities, kind="stable")[:k].tolist()
             ]
-            for pair in zip(best.indices.tolist(), best.values.tolist(), strict=True)
+            for probabilities in map(self._softmax, self._network.mask_logits(row)[:, : len(tokenizer.vocab)])
         ]
 
     def follows(self, row: Row) -> float:
-        model = self._model("AutoModelForNextSentencePrediction", "next-sentence head")
-        with torch.inference_mode():
-            return float(model(**model_inputs(model, [row])).logits[0].softmax(-1)[0])
+        return float(self._softmax(self._network.next_sentence_logits(row))[0])
+
+    def _softmax(self, logits: lx.Floats) -> lx.Floats:
+        if not np.isfinite(logits.max()):
+            raise lx.InputError(f"{self._weights.checkpoint.name} gives NaN, so its weights are damaged.")
+        powers: lx.Floats = np.exp(logits - logits.max())
+        powers /= powers.sum()
+        return powers
 
     @property
     def _mask(self) -> str:
@@ -53,8 +58,3 @@ class Heads:
             if token in self._weights.tokenizer.vocab:
                 return token
         raise lx.InputError(f"{self._weights.checkpoint.name} has no fill-mask head: its vocabulary has no mask token.")
-
-    def _model(self, auto_class: str, head: str) -> Any:
-        if auto_class not in self._models:
-            self._models[auto_class] = load_for_inference(self._weights, auto_class, self._device, head)
-        return self._models[auto_class]

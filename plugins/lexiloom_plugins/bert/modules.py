@@ -1,16 +1,40 @@
 """The modules of sentence-transformers that follow the pooling: Dense, LayerNorm and Normalize."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-import torch
-from torch.nn import functional
+import numpy as np
 
 import lexiloom as lx
 from lexiloom_plugins.bert.checkpoint import Checkpoint, Module, file_stamp
-from lexiloom_plugins.bert.weights import Tensor, read_tensors
+from lexiloom_plugins.bert.layers import LayerNorm, apply_gelu
+from lexiloom_plugins.bert.tensor_files import read_tensors
 
-_ACTIVATIONS = ("Identity", "Tanh", "ReLU", "GELU", "SiLU", "Sigmoid", "LeakyReLU", "ELU", "Softplus", "Mish")
+
+def _gelu(x: lx.Floats) -> lx.Floats:
+    apply_gelu(x)
+    return x
+
+
+def _sigmoid(x: lx.Floats) -> Any:
+    return np.exp(-np.logaddexp(0, -x))
+
+
+# By the names of torch's classes, with their default settings.
+_ACTIVATIONS: dict[str, Callable[[lx.Floats], Any]] = {
+    "Identity": lambda x: x,
+    "Tanh": np.tanh,
+    "ReLU": lambda x: np.maximum(x, 0),
+    "GELU": _gelu,
+    "SiLU": lambda x: x * _sigmoid(x),
+    "Sigmoid": _sigmoid,
+    "LeakyReLU": lambda x: np.maximum(x, 0.01 * x),
+    "ELU": lambda x: np.maximum(x, 0) + np.expm1(np.minimum(x, 0)),
+    "Softplus": lambda x: np.logaddexp(0, x),
+    "Mish": lambda x: x * np.tanh(np.logaddexp(0, x)),
+}
+_NORM_EPSILON = 1e-5
 _POOLED = "sentence_embedding"
 
 
@@ -21,22 +45,20 @@ class Step:
     name: str
     settings: dict[str, Any] = field(default_factory=dict)
     stamp: object = None
-    tensors: dict[str, Tensor] = field(default_factory=dict, repr=False)
+    tensors: dict[str, lx.Floats] = field(default_factory=dict, repr=False)
 
-    def __call__(self, vectors: lx.Floats) -> lx.Floats:
+    def __call__(self, x: lx.Floats) -> lx.Floats:
         if self.name == "Normalize":
-            return lx.unit(vectors)
-        result: lx.Floats = self._apply(torch.from_numpy(vectors)).numpy()
-        return result
-
-    def _apply(self, x: Tensor) -> Tensor:
+            return lx.unit(x)
         if self.name == "LayerNorm":
-            return functional.layer_norm(x, x.shape[1:], self.tensors["norm.weight"], self.tensors["norm.bias"])
-        bias = self.tensors["linear.bias"] if self.settings.get("bias", True) else None
-        y = getattr(torch.nn, _activation(self.settings))()(functional.linear(x, self.tensors["linear.weight"], bias))
-        if not self.settings.get("use_residual"):
-            return y
-        return y + (x if x.shape == y.shape else functional.linear(x, self.tensors["residual.weight"]))
+            return LayerNorm(self.tensors["norm.weight"], self.tensors["norm.bias"], _NORM_EPSILON)(x.copy())
+        y: lx.Floats = x @ self.tensors["linear.weight"].T
+        if self.settings.get("bias", True):
+            y += self.tensors["linear.bias"]
+        y = _ACTIVATIONS[_activation(self.settings)](y)
+        if self.settings.get("use_residual"):
+            y += x if x.shape == y.shape else x @ self.tensors["residual.weight"].T
+        return y
 
 
 def read_step(checkpoint: Checkpoint, module: Module) -> Step | None:
@@ -51,7 +73,7 @@ def read_step(checkpoint: Checkpoint, module: Module) -> Step | None:
     if not on_pooled or _activation(settings) not in _ACTIVATIONS:
         return None
     file = checkpoint.file(module.file("model.safetensors"), module.file("pytorch_model.bin"))
-    tensors = {name: tensor.float().clone() for name, tensor in read_tensors(file).items()}
+    tensors = {name: tensor.read().copy() for name, tensor in read_tensors(file).items()}
     return Step(module.name, settings, file_stamp(file), tensors)
 
 

@@ -33,7 +33,7 @@ class BertOptions(lx.Options, frozen=True):
     added: Added = ()
     precision: Annotated[
         Literal["auto", "float32", "bfloat16"],
-        lx.option("Of the linear layers. auto is bfloat16 on a CPU that has it."),
+        lx.option("Of the linear layers. auto is int16 for BERT and RoBERTa on an x86 CPU, and otherwise float32."),
     ] = "auto"
     device: Device = None
 

@@ -3,34 +3,42 @@
     x = norm(token + segment + position)
     each layer:   x = norm(x + attention(x))        x = norm(x + down(gelu(up(x))))
 
-The linear layers are nine tenths of the work, and may run in bfloat16. The sums and norms stay in float32: casting
-those too takes the cosine to the exact result from 0.99997 down to 0.995.
+The linear layers are nine tenths of the work, and may run in int16. All else is float32. It needs no torch.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch.nn import functional
 
 import lexiloom as lx
+from lexiloom.kernels import HAS_INT16_PRODUCT, Team, aligned_zeros, pack_linear, packed_shape
 from lexiloom_plugins.bert.attention import attend
 from lexiloom_plugins.bert.checkpoint import PLAIN_BERT, Checkpoint
 from lexiloom_plugins.bert.inputs import Row
-from lexiloom_plugins.bert.weights import Tensor, Weights
+from lexiloom_plugins.bert.layers import LayerNorm, NumpyLinear, TiledLinear
+from lexiloom_plugins.bert.panel_cache import cached_panels
+from lexiloom_plugins.bert.weights import Weights
 
-Step = Callable[[Tensor], Tensor]
+Linear = TiledLinear | NumpyLinear
 
 
 class _Layer(NamedTuple):
-    query_key_value: Step
-    attention_output: Step
-    first_norm: Step
-    up_and_gelu: Step
-    down: Step
-    second_norm: Step
+    query_key_value: Linear
+    attention_output: Linear
+    up: Linear
+    down: Linear
+    first_norm: LayerNorm
+    second_norm: LayerNorm
+
+
+class _Dense(NamedTuple):
+    """Linear layers of one shape in a checkpoint, which are fused into one matrix product."""
+
+    names: list[str]
+    outputs: int
+    inputs: int
 
 
 def can_pack(checkpoint: Checkpoint) -> bool:
@@ -40,68 +48,103 @@ def can_pack(checkpoint: Checkpoint) -> bool:
     )
 
 
+def read_norm(weights: Weights, name: str) -> LayerNorm:
+    weight, bias = (weights.shaped(f"{name}.{part}", weights.checkpoint.dim).copy() for part in ("weight", "bias"))
+    return LayerNorm(weight, bias, weights.checkpoint.config.get("layer_norm_eps", 1e-12))
+
+
 class PackedNetwork:
     batch_tokens = 768  # A larger batch's activations fall out of the cache.
     mixes_lengths = True
 
-    def __init__(self, weights: Weights, mix: Mapping[int, float], bfloat16: bool) -> None:
+    def __init__(self, weights: Weights, mix: Mapping[int, float], exact: bool) -> None:
+        checkpoint, dim = weights.checkpoint, weights.checkpoint.dim
+        self.precision = "int16" if HAS_INT16_PRODUCT and not exact else "float32"
+        self.mix = mix
         self._weights = weights
-        self._mix = mix
-        self._dtype = torch.bfloat16 if bfloat16 else torch.float32
-        self._heads = weights.checkpoint.config["num_attention_heads"]
-        if self._heads < 1 or weights.token_table.shape[1] % self._heads:
-            raise lx.InputError(f"The config.json of {weights.checkpoint.name} has a wrong num_attention_heads.")
-        self._segments = weights["embeddings.token_type_embeddings.weight"]
-        self._positions = weights["embeddings.position_embeddings.weight"][weights.checkpoint.first_position :]
-        self._input_norm = self._norm("embeddings.LayerNorm")
-        self._layers = [self._layer(f"encoder.layer.{number}") for number in range(max(mix))]
+        self._heads = checkpoint.config.get("num_attention_heads", 0)
+        if not isinstance(self._heads, int) or self._heads < 1 or dim % self._heads:
+            raise lx.InputError(f"The config.json of {checkpoint.name} has a wrong num_attention_heads.")
+        weights.check_shape("embeddings.word_embeddings.weight", None, dim)
+        self._segments = weights.shaped("embeddings.token_type_embeddings.weight", None, dim)
+        positions = checkpoint.first_position + checkpoint.positions
+        self._positions = weights.shaped("embeddings.position_embeddings.weight", positions, dim)
+        self._input_norm = read_norm(weights, "embeddings.LayerNorm")
+        self._inner_dim = weights.check_shape("encoder.layer.0.intermediate.dense.weight", None, dim)[0]
+        names = [f"encoder.layer.{number}" for number in range(max(mix))]
+        linears = iter(self._linears([dense for name in names for dense in self._denses(name)]))
+        self._layers = [
+            _Layer(
+                next(linears),
+                next(linears),
+                next(linears),
+                next(linears),
+                read_norm(weights, f"{name}.attention.output.LayerNorm"),
+                read_norm(weights, f"{name}.output.LayerNorm"),
+            )
+            for name in names
+        ]
 
-    def __call__(self, rows: Sequence[Row]) -> Tensor:
-        """The mix of layers, with a vector for each token of each row."""
-        lengths = [len(row.ids) for row in rows]
-        offsets = lx.row_offsets(lengths)
-        ids, segments = (torch.from_numpy(np.concatenate([row[part] for row in rows])) for part in (0, 1))
-        x = self._weights.token_table[ids] + self._segments[segments.clamp(max=len(self._segments) - 1)]
-        x = self._input_norm(x + torch.cat([self._positions[:length] for length in lengths]))
-        mixed = x * self._mix.get(0, 0.0)
-        for number, layer in enumerate(self._layers, 1):
-            x = layer.first_norm(x.add_(layer.attention_output(self._attend(layer.query_key_value(x), offsets))))
-            x = layer.second_norm(x.add_(layer.down(layer.up_and_gelu(x))))
-            if number in self._mix:
-                mixed.add_(x, alpha=self._mix[number])
-        return mixed
+    def run(self, batches: Sequence[Sequence[Row]]) -> Iterator[lx.Floats]:
+        """For each batch, the mix of layers, with a vector for each token of each row."""
+        with Team() as team:
+            # A batch for each core beats all the cores on one batch, where they wait for each other after every step.
+            side_by_side = len(batches) - len(batches) % team.size if HAS_INT16_PRODUCT else 0
+            yield from lx.threaded_map(partial(self._forward, team=Team(1)), batches[:side_by_side])
+            for rows in batches[side_by_side:]:
+                yield self._forward(rows, team)
 
-    def token_rows(self, ids: Tensor) -> Tensor:
+    def token_rows(self, ids: lx.Longs) -> lx.Floats:
         return self._weights.token_table[ids]
 
-    def _attend(self, projected: Tensor, offsets: lx.Longs) -> Tensor:
-        attended = torch.empty(len(projected), projected.shape[1] // 3, dtype=torch.float32)
-        attend(projected.float().numpy(), offsets, self._heads, attended.numpy())
-        return attended
-
-    def _layer(self, name: str) -> _Layer:
-        return _Layer(
-            self._linear(*(f"{name}.attention.self.{part}" for part in ("query", "key", "value"))),
-            self._linear(f"{name}.attention.output.dense"),
-            self._norm(f"{name}.attention.output.LayerNorm"),
-            self._linear(f"{name}.intermediate.dense", gelu=True),
-            self._linear(f"{name}.output.dense"),
-            self._norm(f"{name}.output.LayerNorm"),
+    def _forward(self, rows: Sequence[Row], team: Team) -> lx.Floats:
+        lengths = [len(row.ids) for row in rows]
+        offsets, dim = lx.row_offsets(lengths), self._weights.checkpoint.dim
+        x, attended, projected, inner = (
+            aligned_zeros(sum(lengths), width) for width in (dim, dim, 3 * dim, self._inner_dim)
         )
+        segments = np.concatenate([row.segments for row in rows]).clip(max=len(self._segments) - 1)
+        np.add(self.token_rows(np.concatenate([row.ids for row in rows])), self._segments[segments], out=x)
+        x += self._positions[np.arange(len(x)) - offsets[:-1].repeat(lengths) + self._weights.checkpoint.first_position]
+        mixed = self._input_norm(x) * np.float32(self.mix.get(0, 0))
+        attention = partial(attend, projected, offsets, dim // self._heads, attended=attended)
+        attention_products = 2 * dim * sum(length * length for length in lengths)
+        for number, layer in enumerate(self._layers, 1):
+            layer.query_key_value(x, projected, team)
+            team.share(attention, self._heads, attention_products)
+            layer.attention_output(attended, x, team, add=True)
+            layer.up(layer.first_norm(x), inner, team, with_gelu=True)
+            layer.down(inner, x, team, add=True)
+            layer.second_norm(x)
+            if number in self.mix:
+                mixed += x * np.float32(self.mix[number])
+        return mixed
 
-    def _linear(self, *names: str, gelu: bool = False) -> Step:
-        """The named linear layers, fused into one matrix product."""
-        weight = torch.cat([self._weights[f"{name}.weight"].to(self._dtype) for name in names])
-        bias = torch.cat([self._weights[f"{name}.bias"] for name in names])
-        if not torch.backends.mkldnn.is_available():
-            plain = partial(functional.linear, weight=weight, bias=bias.to(self._dtype))
-            return lambda x: functional.gelu(plain(x.to(self._dtype))) if gelu else plain(x.to(self._dtype))
-        # oneDNN would otherwise rearrange the weights for its kernel at every call.
-        packed = torch.ops.mkldnn._reorder_linear_weight(weight, self.batch_tokens)
-        after: tuple[object, ...] = ("gelu", [], "none") if gelu else ("none", [], "")
-        return lambda x: torch.ops.mkldnn._linear_pointwise(x.to(self._dtype), packed, bias, *after)
+    def _denses(self, layer: str) -> list[_Dense]:
+        dim = self._weights.checkpoint.dim
+        return [
+            _Dense([f"{layer}.attention.self.{part}" for part in ("query", "key", "value")], dim, dim),
+            _Dense([f"{layer}.attention.output.dense"], dim, dim),
+            _Dense([f"{layer}.intermediate.dense"], self._inner_dim, dim),
+            _Dense([f"{layer}.output.dense"], dim, self._inner_dim),
+        ]
 
-    def _norm(self, name: str) -> Step:
-        weight, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
-        epsilon = self._weights.checkpoint.config.get("layer_norm_eps", 1e-12)
-        return lambda x: functional.layer_norm(x, weight.shape, weight, bias, epsilon)
+    def _linears(self, denses: list[_Dense]) -> list[Linear]:
+        weights, int16 = self._weights, self.precision == "int16"
+
+        def read(dense: _Dense) -> tuple[lx.Floats, lx.Floats]:
+            matrices = [weights.shaped(f"{name}.weight", dense.outputs, dense.inputs) for name in dense.names]
+            biases = [weights.shaped(f"{name}.bias", dense.outputs) for name in dense.names]
+            return np.concatenate(matrices) if len(matrices) > 1 else matrices[0], np.concatenate(biases)
+
+        def pack() -> Iterator[lx.Floats]:
+            for done, panels in enumerate(lx.threaded_map(lambda dense: pack_linear(*read(dense), int16), denses), 1):
+                lx.advance(lx.Progress("Packing the weights", done, len(denses), "matrices"))
+                yield panels
+
+        if not HAS_INT16_PRODUCT:
+            return [NumpyLinear(*read(dense)) for dense in denses]
+        shapes = [packed_shape(len(dense.names) * dense.outputs, dense.inputs, int16) for dense in denses]
+        packed = cached_panels(weights.identity, shapes, pack) if int16 else list(pack())
+        weights.check_unchanged()
+        return [TiledLinear(panels, int16) for panels in packed]

@@ -13,8 +13,9 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers.utils import logging
 
 import lexiloom as lx
+from lexiloom_plugins.bert.devices import Tensor, limited_threads, survive_fork, torch_threads
 from lexiloom_plugins.bert.inputs import Row
-from lexiloom_plugins.bert.weights import Tensor, Weights
+from lexiloom_plugins.bert.weights import Weights
 
 # The tests show that padding leaves these models' vectors alone. Others, such as FNet and ConvBERT, mix it in.
 IGNORE_PADDING = {
@@ -41,24 +42,60 @@ class PaddedNetwork:
         checkpoint = weights.checkpoint
         auto_class = "AutoModelForTextEncoding" if checkpoint.is_t5 else "AutoModel"
         self._model = load_for_inference(weights, auto_class, device, "layers", optional="pooler.")
+        self._weights = weights
+        self._with_heads: dict[str, Any] = {}
         self._depth = checkpoint.depth
         self.mixes_lengths = checkpoint.config["model_type"] in IGNORE_PADDING
         self._mix = mix
-        self._bfloat16 = bfloat16
+        self.precision = "bfloat16" if bfloat16 else "float32"
         self.batch_tokens = 1024 if device.type == "cpu" else 16384
 
-    def __call__(self, rows: Sequence[Row]) -> Tensor:
-        """The mix of layers, with a vector for each token of each row."""
+    def run(self, batches: Sequence[Sequence[Row]]) -> Iterator[lx.Floats]:
+        """For each batch, the mix of layers, with a vector for each token of each row."""
+        survive_fork()
+        threads = torch_threads()
+        # A batch for each core beats all the cores on one batch, where they wait for each other after every step.
+        side_by_side = self._model.device.type == "cpu" and 1 < threads <= len(batches)
+
+        def run_one(rows: Sequence[Row]) -> lx.Floats:
+            with limited_threads(1 if side_by_side else threads), torch.inference_mode():
+                return _as_array(self._forward(rows))
+
+        return lx.threaded_map(run_one, batches, threads if side_by_side else 1)
+
+    def token_rows(self, ids: lx.Longs) -> lx.Floats:
+        """What the input layer makes of these tokens, with any scale that it applies."""
+        with torch.inference_mode():
+            return _as_array(self._model.get_input_embeddings()(torch.from_numpy(ids).to(self._model.device)))
+
+    def mask_logits(self, row: Row) -> lx.Floats:
+        return self._logits("AutoModelForMaskedLM", "fill-mask head", row)[row.own]
+
+    def next_sentence_logits(self, row: Row) -> lx.Floats:
+        return self._logits("AutoModelForNextSentencePrediction", "next-sentence head", row)
+
+    def _logits(self, auto_class: str, head: str, row: Row) -> lx.Floats:
+        """The heads always run in float32."""
+        survive_fork()
+        if auto_class not in self._with_heads:
+            self._with_heads[auto_class] = load_for_inference(self._weights, auto_class, self._model.device, head)
+        model = self._with_heads[auto_class]
+        with limited_threads(), torch.inference_mode():
+            return _as_array(model(**model_inputs(model, [row])).logits[0])
+
+    def _forward(self, rows: Sequence[Row]) -> Tensor:
         inputs = model_inputs(self._model, rows)
-        with torch.autocast(self._model.device.type, torch.bfloat16, enabled=self._bfloat16):
+        with torch.autocast(self._model.device.type, torch.bfloat16, enabled=self.precision == "bfloat16"):
             output = self._model(**inputs, output_hidden_states=set(self._mix) != {self._depth})
         # Some models apply a final norm that the last of their hidden_states lacks.
         layers = dict(enumerate(output.hidden_states or ())) | {self._depth: output.last_hidden_state}
         mixed: Tensor = sum(layers[number].float() * weight for number, weight in self._mix.items())
-        return mixed[inputs["attention_mask"] > 0].cpu()
+        return mixed[inputs["attention_mask"] > 0]
 
-    def token_rows(self, ids: Tensor) -> Tensor:
-        return self._model.get_input_embeddings()(ids.to(self._model.device)).cpu()
+
+def _as_array(tensor: Tensor) -> lx.Floats:
+    array: lx.Floats = tensor.cpu().numpy()
+    return array
 
 
 def model_inputs(model: Any, rows: Sequence[Row]) -> dict[str, Tensor]:
@@ -85,15 +122,16 @@ def load_for_inference(weights: Weights, auto_class: str, device: Any, needed: s
     if weights.has_added:
         # Only the input gains rows: an added token is not trained, and so is never predicted. The layer itself stays,
         # since some, such as Gemma's, scale what they look up.
-        model.get_input_embeddings().weight = torch.nn.Parameter(weights.token_table, requires_grad=False)
+        model.get_input_embeddings().weight = torch.nn.Parameter(
+            torch.from_numpy(weights.token_table), requires_grad=False
+        )
     return model.to(device).eval()
 
 
 def load(weights: Weights, model_class: str, needed: str) -> tuple[Any, set[str]]:
     """The checkpoint as a class of transformers, and the names of the tensors that it lacks."""
     checkpoint = weights.checkpoint
-    if checkpoint.stamp() != weights.stamp:
-        raise lx.InputError(f"{checkpoint.name} has changed since it was opened. Open it again.")
+    weights.check_unchanged()
     try:
         with quietly():
             model, outcome = getattr(transformers, model_class).from_pretrained(

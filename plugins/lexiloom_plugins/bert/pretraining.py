@@ -11,10 +11,10 @@ from torch.nn import functional
 import lexiloom as lx
 from lexiloom import training
 from lexiloom_plugins.bert import starting, storage
+from lexiloom_plugins.bert.devices import Tensor, choose_device, limited_threads, survive_fork
 from lexiloom_plugins.bert.embedder import Transformer, from_folder
 from lexiloom_plugins.bert.examples import Batch, Examples
 from lexiloom_plugins.bert.options import BertOptions, PretrainingOptions
-from lexiloom_plugins.bert.weights import Tensor, choose_device, survive_fork
 
 _EPOCHS_BY_SIZE = {30_000: 40, 600_000: 10, 15_000_000: 1}
 _MIN_TOKENS = 200
@@ -106,6 +106,7 @@ class _Run:
         steps = [_Step(epoch, number, some) for number, some in enumerate(positions.reshape(self._steps, -1).tolist())]
         return [[*steps, _Step(epoch, self._steps, [])]]
 
+    @limited_threads()
     def step(self, step: _Step) -> training.Outcome:
         if not step.positions:
             self.scores[step.epoch + 1] = self._score()

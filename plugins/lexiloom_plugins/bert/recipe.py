@@ -140,7 +140,7 @@ def _output_dim(checkpoint: Checkpoint, pooled_dim: int, steps: list[Step]) -> i
     for step in steps:
         try:
             trial = step(trial)
-        except (KeyError, RuntimeError) as error:
+        except (KeyError, ValueError) as error:
             raise lx.InputError(f"The weights of the {step.name} module of {checkpoint.name} do not fit it.") from error
     return int(trial.shape[1])
 

@@ -42,7 +42,7 @@ def from_checkpoint(source: lx.Source, options: PretrainingOptions) -> Start:
         model.resize_token_embeddings(len(weights.token_table), mean_resizing=False)
     if lacking := sorted(name for name in missing if not name.startswith(("cls.", "bert.pooler."))):
         raise lx.InputError(f"The weights of {earlier.checkpoint.name} lack {lacking[0]}.")
-    model.get_input_embeddings().weight.data.copy_(weights.token_table)
+    model.get_input_embeddings().weight.data.copy_(torch.from_numpy(weights.token_table))
     _check_capacity(source, model.num_parameters())
     notes = ["The checkpoint lacked a head, which was trained from scratch."] if missing else []
     return Start(model, weights.tokenizer, source.with_tokenizer(weights.tokenizer).tokenize(), notes)

@@ -68,8 +68,7 @@ def copy_checkpoint(weights: Weights, options: BertOptions, path: lx.StrPath) ->
     checkpoint = weights.checkpoint
     if not (checkpoint.folder / HISTORY).is_file() or options.added:
         raise lx.OutputError(f"Only a model that lexiloom trained can be saved. This one is at {checkpoint.folder}.")
-    if checkpoint.stamp() != weights.stamp:
-        raise lx.InputError(f"{checkpoint.name} has changed since it was opened. Open it again.")
+    weights.check_unchanged()
     names = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors", HISTORY]
     with lx.replacing_folder(path) as scratch:
         for name in names:

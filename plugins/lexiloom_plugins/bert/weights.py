@@ -1,19 +1,10 @@
-"""A checkpoint's weights, with rows for added tokens, and the device that they run on."""
+"""A checkpoint's weights, with rows for added tokens."""
 
-import os
-import pickle
-import zipfile
-from pathlib import Path
-from typing import Any
-
-import safetensors
-import safetensors.torch
-import torch
+import numpy as np
 
 import lexiloom as lx
 from lexiloom_plugins.bert.checkpoint import Checkpoint
-
-Tensor = Any
+from lexiloom_plugins.bert.tensor_files import StoredTensor, read_tensors
 
 _TABLES = {
     "token": tuple(
@@ -22,8 +13,6 @@ _TABLES = {
     "segment": ("token_type_embeddings.weight",),
     "position": ("position_embeddings.weight", "wpe.weight"),
 }
-_FIRST_PROCESS = os.getpid()
-_MAPPED_ABOVE_BYTES = 1 << 28  # As for vector files: shortening a mapped file kills the process.
 
 
 class Weights:
@@ -32,8 +21,9 @@ class Weights:
     def __init__(self, checkpoint: Checkpoint, base: lx.Tokenizer, added: tuple[str, ...]) -> None:
         self.checkpoint = checkpoint
         self.stamp = checkpoint.stamp()
+        self.identity = _identity(checkpoint)
         self.tokenizer = base.with_tokens(added) if added else base
-        self._tensors: dict[str, Tensor] = {}
+        self._tensors: dict[str, StoredTensor] = {}
         for file in checkpoint.weight_files:
             self._tensors |= {_plain_name(name): tensor for name, tensor in read_tensors(file).items()}
         table = self.table("token")
@@ -44,62 +34,54 @@ class Weights:
         self.has_added = self.tokenizer is not base
         self.token_table = with_added_rows(table, base, self.tokenizer)
 
-    def __getitem__(self, name: str) -> Tensor:
+    def __contains__(self, name: str) -> bool:
+        return name in self._tensors
+
+    def check_shape(self, name: str, *sizes: int | None) -> tuple[int, ...]:
+        """A tensor's shape, which must have these sizes. None stands for any but 0."""
         if name not in self._tensors:
             raise lx.InputError(f"The weights of {self.checkpoint.name} lack {name}.")
-        return self._tensors[name].float()
+        shape = self._tensors[name].shape
+        if (
+            0 in shape
+            or len(shape) != len(sizes)
+            or any(size not in (None, own) for size, own in zip(sizes, shape, strict=True))
+        ):
+            raise lx.InputError(
+                f"The weights of {self.checkpoint.name} do not fit its config.json: {name} has the shape {shape}."
+            )
+        return shape
 
-    def table(self, part: str) -> Tensor | None:
+    def shaped(self, name: str, *sizes: int | None) -> lx.Floats:
+        self.check_shape(name, *sizes)
+        return self._tensors[name].read()
+
+    def table(self, part: str) -> lx.Floats | None:
         """The rows for each token, segment or position, if the model has them."""
-        return next((self[name] for name in self._tensors if name.endswith(_TABLES[part])), None)
+        return next((tensor.read() for name, tensor in self._tensors.items() if name.endswith(_TABLES[part])), None)
+
+    def check_unchanged(self) -> None:
+        if self.checkpoint.stamp() != self.stamp:
+            raise lx.InputError(f"{self.checkpoint.name} has changed since it was opened. Open it again.")
 
 
-def read_tensors(file: Path) -> dict[str, Tensor]:
-    """From safetensors, or from torch's pickle through the reader that builds only tensors and runs no code."""
-    try:
-        is_large = file.stat().st_size > _MAPPED_ABOVE_BYTES
-        if file.suffix == ".safetensors":
-            return dict(safetensors.torch.load_file(file, backend="mmap" if is_large else "pread"))
-        return dict(torch.load(file, "cpu", weights_only=True, mmap=is_large and zipfile.is_zipfile(file)))
-    except pickle.UnpicklingError:
-        raise lx.InputError(
-            f"{file} is damaged, or holds more than tensors. lexiloom runs no code in a file."
-        ) from None
-    except Exception as error:  # Unpickling a damaged file can raise anything.
-        raise lx.InputError(f"{file} is damaged or cut short: {str(error).partition(chr(10))[0][:200]}") from None
+def _identity(checkpoint: Checkpoint) -> str:
+    """The stamp, and what also changes when a file is swapped for one of the same size and date."""
+    return repr(
+        (checkpoint.stamp(), [(file.stat().st_ino, file.stat().st_ctime_ns) for file in checkpoint.weight_files])
+    )
 
 
-def with_added_rows(table: Tensor, base: lx.Tokenizer, extended: lx.Tokenizer) -> Tensor:
+def with_added_rows(table: lx.Floats, base: lx.Tokenizer, extended: lx.Tokenizer) -> lx.Floats:
     """Each new token's row is the mean of the rows of the pieces that it used to be cut into."""
     new = {} if extended is base else {token: at for token, at in extended.vocab.items() if token not in base.vocab}
     if not new:
         return table
-    grown = torch.cat([table, table.new_zeros(max(0, max(new.values()) + 1 - len(table)), table.shape[1])])
+    grown = np.pad(table, [(0, max(0, max(new.values()) + 1 - len(table))), (0, 0)])
     for token, row in new.items():
         pieces = base.encode_ids([token])[0].tolist()
         grown[row] = (table[pieces] if pieces else table).mean(0)
     return grown
-
-
-def choose_device(name: str | None) -> Any:
-    if name is None:
-        name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-    try:
-        torch.zeros(1, device=name).cpu()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise lx.OptionError(f"The device {name!r} cannot be used: {str(error).splitlines()[0][:200]}") from None
-    return torch.device(name)
-
-
-def cpu_has_bfloat16() -> bool:
-    """Other CPUs only emulate it, more slowly than float32."""
-    return bool(torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported())
-
-
-def survive_fork() -> None:
-    """A forked process would wait for ever for its parent's OpenMP threads, which it does not have."""
-    if os.getpid() != _FIRST_PROCESS:
-        torch.set_num_threads(1)
 
 
 def _plain_name(name: str) -> str:

@@ -25,6 +25,7 @@ from .simd import store as store
 from .simd import total as total
 from .simd import totals as totals
 from .strings import HASH_MULTIPLIER as HASH_MULTIPLIER
+from .team import Team as Team
 from .tiles import HAS_INT16_PRODUCT as HAS_INT16_PRODUCT
 from .tiles import TILE_COLUMNS as TILE_COLUMNS
 from .tiles import TILE_ROWS as TILE_ROWS
