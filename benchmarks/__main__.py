@@ -16,6 +16,7 @@ BENCHMARKS = {
     "loading": "vectors:loading",
     "queries": "vectors:queries",
     "sanguo": "three_kingdoms:run",
+    "novels": "novels:run",
     "first-run": "three_kingdoms:first_run",
     "skipgram": "word2vec:skipgram",
     "cbow": "word2vec:cbow",

@@ -109,3 +109,45 @@ def test_the_commands(topic_loom, topic_model):
     }
     shown = run_cli("similar", topic_loom, "北京－cat＋dog", "--method", "mul", "--json").stdout
     assert [tuple(row.values()) for row in json.loads(shown)] == topic_model.analogy("cat", "北京", "dog", method="mul")
+
+
+@pytest.mark.parametrize("is_sorted", [True, False])
+@pytest.mark.parametrize("size", [300, 90_000])
+def test_min_count_equals_leaving_rare_words_out_of_the_full_answer(is_sorted, size):
+    chance = np.random.default_rng(0)
+    counts = chance.integers(1, 100, size)
+    counts = np.sort(counts)[::-1] if is_sorted else counts
+    model = lx.Model(map(str, range(size)), chance.normal(size=(size, 64)), counts=counts)
+    rare, common, other = str(counts.argmin()), str(counts.argmax()), "7"
+
+    def kept(ranking, min_count):
+        return [(word, score) for word, score in ranking if counts[int(word)] >= min_count][:10]
+
+    for min_count in (1, 20, 20, 20, 60):  # A large model's later queries go through an int8 index.
+        for word in (rare, common):
+            assert_same_ranking(model.similar(word, min_count=min_count), kept(model.similar(word, 200), min_count))
+        for method in ("add", "mul"):
+            full = model.analogy(rare, common, other, 200, method=method)
+            answer = model.query(f"{rare} : {common} = {other} : ?", method=method, min_count=min_count)
+            assert_same_ranking(answer, kept(full, min_count))
+            assert model.analogy(rare, common, other, method=method, min_count=min_count) == answer
+    words = model.words[:260]
+    for ranking, full in zip(model.similar_batch(words, min_count=20), model.similar_batch(words, 60), strict=True):
+        assert_same_ranking(ranking, kept(full, 20))
+
+
+def test_min_count_that_cannot_be_met_says_why():
+    model = lx.Model(["a", "b"], [[1, 0], [1, 1]], counts=[9, 2])
+    assert model.similar("a", min_count=9) == []
+    with pytest.raises(lx.OptionError, match="highest count is 9"):
+        model.similar("a", min_count=10)
+    with pytest.raises(lx.OptionError, match="min_count"):
+        model.similar("a", min_count=0)
+    with pytest.raises(lx.OptionError, match="needs word counts"):
+        lx.Model(model.words, model.vectors).similar("a", min_count=2)
+
+
+def test_the_commands_take_min_count(tmp_path):
+    lx.Model(list("abcde"), np.eye(5) + 1, counts=[9, 2, 9, 2, 9]).save(path := tmp_path / "m.loom")
+    for query, expected in ((["similar", path, "a"], {"c", "e"}), (["analogy", path, "a", "b", "c"], {"e"})):
+        assert {row["word"] for row in json.loads(run_cli(*query, "--min-count", 3, "--json").stdout)} == expected

@@ -17,13 +17,16 @@ _HUGE_CORPUS = 200_000_000  # Tokens. Stanford uses x_max 10 for text8, and 100 
 _EPOCHS_BY_SIZE = {30_000: 100, 300_000: 50, 15_000_000: 15}
 _PIECE_NUMBERS = 1 << 26  # A block's pairs times its width. A larger block is fitted in several rounds.
 
+_Block = tuple[int, int, int]
+"""A stripe, and where some of its pairs start and stop."""
+
 
 def train(source: lx.Source, options: GloveOptions) -> lx.Model:
     corpus = source.tokenize(options.min_count, options.threads)
     size, dim = len(corpus.words), options.dim
     epochs = options.epochs or round(training.by_size(_EPOCHS_BY_SIZE, corpus.tokens))
     lr, x_max = options.lr or 0.05, options.x_max or (100.0 if corpus.tokens > _HUGE_CORPUS else 10.0)
-    source.check_room(memory=4 * size * (4 * training.row_width(dim + 2) + dim), saved=4 * size * dim)
+    source.check_room(memory=4 * options.runs * size * (4 * training.row_width(dim + 2) + dim), saved=4 * size * dim)
 
     matrix = training.CountMatrix(corpus, options.window, options.memory << 20, options.threads, PAIR.itemsize)
     keep = 8 * len(matrix) < _KEPT_BY_DEFAULT_BYTES if options.keep_counts is None else options.keep_counts
@@ -32,20 +35,32 @@ def train(source: lx.Source, options: GloveOptions) -> lx.Model:
         offsets, cells = matrix.whole()
         arrays = {"offsets": offsets, "columns": cells["column"], "counts": cells["count"]}
     blocks = _Blocks(matrix, x_max, options.seed, options.threads)
-    words, contexts, rates = initial_parameters(size, dim, lr, options.seed)
-    piece_size = _PIECE_NUMBERS // rates.shape[1]
+    seeds = training.run_seeds(options.seed, options.runs)
+    runs = [initial_parameters(size, dim, lr, seed) for seed in seeds]
+    piece_size = _PIECE_NUMBERS // training.row_width(dim + 2)
 
-    def work(piece: tuple[int, int, int]) -> training.Outcome:
-        pairs = matrix.store.read(*piece)
-        return training.Outcome(fit_pairs(pairs, words, contexts, rates), len(pairs), len(pairs))
+    def plan(epoch: int) -> list[list[tuple[int, _Block]]]:
+        return training.side_by_side(
+            [blocks.rounds(np.random.default_rng([seed, epoch]), piece_size) for seed in seeds]
+        )
 
-    fit_pairs(np.zeros(0, PAIR), words, contexts, rates)  # Any compiling happens here, where Ctrl-C can interrupt it.
-    plan = lambda epoch: blocks.rounds(np.random.default_rng([options.seed, epoch]), piece_size)  # noqa: E731
-    job = training.Job(plan, work, epochs, lr, len(matrix), "pairs", 1e4, 2 * blocks.loss_of_zeros + 0.1)
+    def work(piece: tuple[int, _Block]) -> training.Outcome:
+        run, block = piece
+        pairs = matrix.store.read(*block)
+        return training.Outcome(fit_pairs(pairs, *runs[run]), len(pairs), len(pairs))
+
+    fit_pairs(np.zeros(0, PAIR), *runs[0])  # Any compiling happens here, where Ctrl-C can interrupt it.
+    job = training.Job(plan, work, epochs, lr, len(runs) * len(matrix), "pairs", 1e4, 2 * blocks.loss_of_zeros + 0.1)
     chosen = options.replace(epochs=epochs, lr=lr, x_max=x_max, keep_counts=keep)
-    checkpoints = training.Checkpoints(source, "glove", corpus, chosen, {"words": words, "contexts": contexts})
-    losses = training.run_epochs(job, options.threads, checkpoints)
-    return corpus.model(words[:, :dim] + contexts[:, :dim], "glove", chosen, losses, arrays)
+    state = {
+        f"{side}{number or ''}": parameters
+        for number, (words, contexts, _) in enumerate(runs)
+        for side, parameters in (("words", words), ("contexts", contexts))
+    }
+    losses = training.run_epochs(job, options.threads, training.Checkpoints(source, "glove", corpus, chosen, state))
+    vectors = [words[:, :dim] + contexts[:, :dim] for words, contexts, _ in runs]
+    training.average_runs([[one] for one in vectors])
+    return corpus.model(vectors[0], "glove", chosen, losses, arrays)
 
 
 def initial_parameters(size: int, dim: int, lr: float, seed: int) -> tuple[lx.Floats, lx.Floats, lx.Floats]:
@@ -81,8 +96,8 @@ class _Blocks:
             self.loss_of_zeros += loss / max(len(matrix), 1)
             lx.advance(lx.Progress("Shuffling", len(self._starts), STRIPES, "stripes"))
 
-    def rounds(self, random: np.random.Generator, most: int) -> list[list[tuple[int, int, int]]]:
-        """An epoch. A round takes one diagonal of blocks, and at most so many pairs of each: stripe, start and stop."""
+    def rounds(self, random: np.random.Generator, most: int) -> list[list[_Block]]:
+        """An epoch. A round takes one diagonal of blocks, and at most so many pairs of each."""
         rounds = []
         for shift in random.permutation(STRIPES).tolist():
             blocks = [(stripe, *starts[(stripe + shift) % STRIPES :][:2]) for stripe, starts in enumerate(self._starts)]

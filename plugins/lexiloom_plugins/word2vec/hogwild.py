@@ -27,7 +27,7 @@ class WindowTrainer:
         self._places = targets.places
         words, busy = len(windows.keep), self._targets.busy
         self._outputs = zero_matrix(words + threads * busy, inputs.matrix.shape[1])
-        self.outputs = self._outputs[:words]
+        self.inputs, self.outputs = inputs.matrix, self._outputs[:words]
         self._free_copies = [words + thread * busy for thread in range(threads)]
         self._merging = threading.Lock()
 

@@ -14,6 +14,8 @@ class Parts(NamedTuple):
 
     offsets: lx.Longs
     rows: lx.Ints
+    shares: lx.Floats = np.zeros(0, np.float32)
+    """How many times its word's change each part takes. Over a word they average 1. If empty, all are 1."""
 
 
 WHOLE_WORDS = Parts(np.zeros(0, np.int64), np.zeros(0, np.int32))
@@ -35,7 +37,10 @@ def sum_by_row(parts: Parts, values: lx.Doubles, rows: int) -> lx.Doubles:
     """For each input row, the sum of `values` over the words that it is a part of."""
     if not len(parts.rows):
         return values
-    return np.asarray(np.bincount(parts.rows, np.repeat(values, np.diff(parts.offsets)), rows), np.float64)
+    by_part = np.repeat(values, np.diff(parts.offsets))
+    if len(parts.shares):
+        by_part *= np.minimum(parts.shares, 1)  # A share above 1 only makes up for the mean's division.
+    return np.asarray(np.bincount(parts.rows, by_part, rows), np.float64)
 
 
 @helper

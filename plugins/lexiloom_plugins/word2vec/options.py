@@ -7,13 +7,20 @@ from lexiloom.training import VectorOptions
 
 
 class Word2VecOptions(VectorOptions, frozen=True):
+    threads: Annotated[
+        int | None, lx.option("By default, one for each core, or one for each run on a small corpus.", ge=1, le=1024)
+    ] = None
     mode: Annotated[
-        Literal["skipgram", "cbow"], lx.option("Predict a word from each of its neighbours, or from their mean.")
-    ] = "skipgram"
+        Literal["skipgram", "cbow"] | None,
+        lx.option("Predict a word from each neighbour, or from their mean. By default, cbow for a small corpus."),
+    ] = None
     loss: Annotated[Literal["negative", "hierarchical"], lx.option("Negative sampling, or hierarchical softmax.")] = (
         "negative"
     )
-    negative: Annotated[int, lx.option("Noise words for each true word, in negative sampling.", ge=1, le=1000)] = 5
+    negative: Annotated[
+        int | None,
+        lx.option("Noise words for each true word. By default 5, or 11 for a small Chinese corpus.", ge=1, le=1000),
+    ] = None
     sample: Annotated[
         float | None,
         lx.option(

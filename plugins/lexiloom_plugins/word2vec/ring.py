@@ -47,13 +47,15 @@ def enter(ring: Ring, position: int, inputs: InputLayer, word: int) -> None:
 
 @helper
 def leave(ring: Ring, position: int, inputs: InputLayer, word: int) -> None:
-    """Each part takes the whole of the word's change, so that their mean does too."""
+    """The parts take the whole of the word's change on average, so that their mean does too."""
     width = ring.vectors.shape[1]
     slot = (position & ring.mask) * width
     first, past = part_range(inputs.parts, word)
     for part in steps(first, past, 1):
         row = part_row(inputs.parts, part)
         scale = inputs.rate_scales[np.uint64(row)] if len(inputs.rate_scales) else np.float32(1)
+        if len(inputs.parts.shares):
+            scale *= inputs.parts.shares[np.uint64(part)]
         for d in steps(0, width, LANES):
             change = load(ring.vectors, slot + d) - load(ring.on_entry, slot + d)
             store(inputs.matrix, row * width + d, load(inputs.matrix, row * width + d) + change * scale)

@@ -1,10 +1,10 @@
 """Training word2vec from start to end. fastText is the same, with more input rows for each word."""
 
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from lexiloom.training import (
     Outcome,
     Shards,
     Targets,
+    average_runs,
     diverged,
     hierarchical_softmax,
     negative_sampling,
@@ -22,17 +23,21 @@ from lexiloom.training import (
     random_matrix,
     row_width,
     run_epochs,
+    run_seeds,
+    side_by_side,
     thread_count,
     without_padding,
 )
 from lexiloom_plugins.word2vec.continuing import Continuation
-from lexiloom_plugins.word2vec.defaults import choose_schedule
+from lexiloom_plugins.word2vec.defaults import is_chinese, is_small, schedule_of, with_defaults
 from lexiloom_plugins.word2vec.hogwild import WindowTrainer
 from lexiloom_plugins.word2vec.inputs import FULL_RATE, WHOLE_WORDS, InputLayer, Parts, sum_by_row
 from lexiloom_plugins.word2vec.options import Word2VecOptions
-from lexiloom_plugins.word2vec.replicas import Replicas
+from lexiloom_plugins.word2vec.replicas import MakeTrainer, Replicas
 from lexiloom_plugins.word2vec.slices import Slice, epoch_slices
 from lexiloom_plugins.word2vec.windows import Windows, keep_thresholds
+
+Piece = TypeVar("Piece")
 
 _SLICE_WORK = 1 << 30  # Multiplications in a slice, which take about 20 ms.
 _SHORTEST_SLICE, _LONGEST_SLICE = 256, 50_000
@@ -69,63 +74,136 @@ class Word2VecTrainer:
     def __init__(self, source: lx.Source, corpus: lx.Corpus, options: Word2VecOptions, extra_rows: int = 0) -> None:
         self._source = source
         self._corpus = corpus
-        self._options = options
+        self._options = with_defaults(
+            options, corpus.tokens, chinese=is_chinese(corpus), further=source.start_from is not None
+        )
+        self._schedule = schedule_of(self._options)
+        self._seeds = run_seeds(options.seed, options.runs)
         rows = 2 * len(corpus.words) + extra_rows
-        source.check_room(memory=4 * (rows + len(corpus.words)) * row_width(options.dim), saved=4 * rows * options.dim)
+        memory = 4 * (options.runs * rows + len(corpus.words)) * row_width(options.dim)
+        advice = "Lower dim or runs, or raise min_count." if options.runs > 1 else "Lower dim, or raise min_count."
+        source.check_room(memory, saved=4 * rows * options.dim, advice=advice)
         self.inputs = random_matrix(len(corpus.words) + extra_rows, options.dim, options.seed)
 
     def run(self, name: str, parts: Parts = WHOLE_WORDS) -> Learned:
-        corpus, options = self._corpus, self._options
-        schedule = choose_schedule(options, corpus.tokens)
+        corpus, options, schedule = self._corpus, self._options, self._schedule
         negative = options.loss == "negative"
         earlier = self._source.start_from
         further = None if earlier is None else Continuation(earlier, corpus)
         counts = corpus.counts if further is None else further.new
         if negative:
+            assert options.negative is not None
             targets = negative_sampling(corpus.counts if further is None else further.noise_counts, options.negative)
         else:
             targets = hierarchical_softmax(corpus.counts)
-        # Each thread should have several slices in an epoch.
-        threads = thread_count(options.threads, len(corpus) // _LONGEST_SLICE)
         keep = keep_thresholds(counts, schedule.sample)
         strengths = partial(_update_strengths, counts, keep, targets, parts, len(self.inputs), options)
         scales = FULL_RATE
         if further:
             summed_rate = schedule.lr / 2 * schedule.epochs * corpus.tokens
             scales = further.rate_scales(parts, summed_rate * strengths()[0], options.start_weight)
+
         make = partial(_window_trainer, targets, keep, options, parts, scales)
-        windows = make(self.inputs, threads)
+        runs = [make(inputs, self._threads_in_a_run()) for inputs in self._inputs_of_runs()]
         if further:
-            further.start(self.inputs, windows.outputs, negative)
-
-        size = min(_SLICE_WORK // windows.token_work, max(len(corpus) // 32, _LONGEST_SLICE // 8), _LONGEST_SLICE)
-        size = max(size, _SHORTEST_SLICE)
-        chosen = options.replace(epochs=schedule.epochs, lr=schedule.lr, sample=schedule.sample)
-        arrays = {"inputs": self.inputs, "outputs": windows.outputs}
-        checkpoints = Checkpoints(self._source, name, corpus, chosen, arrays)
-
-        def run(plan: Callable[[int], list[Any]], work: Callable[[Any], Outcome], threads: int) -> list[float]:
-            limits = _HOPELESS_LOSS, _FAILED_LOSS
-            job = Job(lambda epoch: [plan(epoch)], work, schedule.epochs, schedule.lr, corpus.tokens, "words", *limits)
-            return run_epochs(job, threads, checkpoints)
-
-        measures = {}
+            for run in runs:
+                further.start(run.inputs, run.outputs, negative)
+        arrays = {
+            f"{layer}{number or ''}": matrix
+            for number, run in enumerate(runs)
+            for layer, matrix in (("inputs", run.inputs), ("outputs", run.outputs))
+        }
+        checkpoints = Checkpoints(self._source, name, corpus, options, arrays)
         if isinstance(corpus.ids, Shards):
             on_inputs, on_outputs = strengths()
             scaled = [on_inputs * scales if further else on_inputs, on_outputs]
-            with closing(Replicas(corpus.ids, make, list(arrays.values()), scaled, options.dim, size)) as replicas:
-                losses = run(partial(replicas.rounds, schedule, options.seed), replicas.train_round, 1)
-            measures = replicas.traffic()
+            losses, measures = self._train_on_cluster(runs, checkpoints, corpus.ids, make, scaled)
         else:
-            # Any compiling happens here, where Ctrl-C can interrupt it.
-            Slice(0, 0, 0.0, 0.0, 0).train(windows, corpus.read(0, 0))
-            plan = partial(epoch_slices, len(corpus), size, schedule, options.seed)
-            losses = run(plan, lambda piece: piece.train(windows, corpus.read(piece.start, piece.stop)), threads)
+            losses, measures = self._train_here(runs, checkpoints), {}
         if not all(np.isfinite([matrix.min(), matrix.max()]).all() for matrix in arrays.values()):
             raise diverged(schedule.lr)
-        kept = further.finish(self.inputs, windows.outputs, negative, options.start_weight) if further else {}
-        inputs, outputs = (without_padding(matrix, options.dim) for matrix in arrays.values())
-        return Learned(inputs, outputs, losses, chosen, measures, {**kept, "context": outputs})
+
+        average_runs([(run.inputs[:, : options.dim], run.outputs[:, : options.dim]) for run in runs], align=not further)
+        kept = further.finish(self.inputs, runs[0].outputs, negative, options.start_weight) if further else {}
+        inputs, outputs = (without_padding(matrix, options.dim) for matrix in (self.inputs, runs[0].outputs))
+        return Learned(inputs, outputs, losses, options, measures, {**kept, "context": outputs})
+
+    def _inputs_of_runs(self) -> list[lx.Floats]:
+        """In further training all runs start alike, and differ only in the order of the text and in their draws."""
+        others = [random_matrix(len(self.inputs), self._options.dim, seed) for seed in self._seeds[1:]]
+        if self._source.start_from is not None:
+            for inputs in others:
+                inputs[:] = self.inputs
+        return [self.inputs, *others]
+
+    def _threads_in_a_run(self) -> int:
+        """Threads that share a run race for its rows, so a small corpus gives up a moment for a result that repeats."""
+        if self._options.threads is None and is_small(self._corpus.tokens):
+            return 1
+        # Each thread should have several slices in an epoch.
+        return thread_count(self._options.threads, len(self._corpus) // _LONGEST_SLICE)
+
+    def _slice_size(self, run: WindowTrainer) -> int:
+        size = min(_SLICE_WORK // run.token_work, max(len(self._corpus) // 32, _LONGEST_SLICE // 8), _LONGEST_SLICE)
+        return max(size, _SHORTEST_SLICE)
+
+    def _train_here(self, runs: list[WindowTrainer], checkpoints: Checkpoints) -> list[float]:
+        corpus, size, threads = self._corpus, self._slice_size(runs[0]), self._threads_in_a_run()
+        runs_at_once = thread_count(self._options.threads, len(runs)) if threads == 1 else 1
+
+        def plan(run: int, epoch: int) -> list[list[Slice]]:
+            slices = epoch_slices(len(corpus), size, self._schedule, self._seeds[run], epoch)
+            # A round with one slice of each run gives every core work, and no run more than one thread.
+            return [[piece] for piece in slices] if runs_at_once > 1 else [slices]
+
+        def work(run: int, piece: Slice) -> Outcome:
+            return piece.train(runs[run], corpus.read(piece.start, piece.stop))
+
+        work(0, Slice(0, 0, 0.0, 0.0, 0))  # Any compiling happens here, where Ctrl-C can interrupt it.
+        return self._run_epochs(plan, work, threads * runs_at_once, checkpoints)
+
+    def _train_on_cluster(
+        self,
+        runs: list[WindowTrainer],
+        checkpoints: Checkpoints,
+        shards: Shards,
+        make: MakeTrainer,
+        strengths: list[lx.Doubles],
+    ) -> tuple[list[float], dict[str, list[float]]]:
+        dim, size = self._options.dim, self._slice_size(runs[0])
+        with ExitStack() as stack:
+            replicas = [
+                stack.enter_context(closing(Replicas(shards, make, [run.inputs, run.outputs], strengths, dim, size)))
+                for run in runs
+            ]
+            losses = self._run_epochs(
+                lambda run, epoch: [replicas[run].rounds(self._schedule, self._seeds[run], epoch)],
+                lambda run, slices: replicas[run].train_round(slices),
+                1,
+                checkpoints,
+            )
+        return losses, replicas[0].traffic()
+
+    def _run_epochs(
+        self,
+        plan: Callable[[int, int], list[list[Piece]]],
+        work: Callable[[int, Piece], Outcome],
+        threads: int,
+        checkpoints: Checkpoints,
+    ) -> list[float]:
+        """`plan(run, epoch)` gives rounds of pieces, and `work(run, piece)` does one."""
+        runs = self._options.runs
+        job = Job(
+            lambda epoch: side_by_side([plan(run, epoch) for run in range(runs)]),
+            lambda numbered: work(*numbered),
+            self._schedule.epochs,
+            self._schedule.lr,
+            runs * self._corpus.tokens,
+            "words",
+            _HOPELESS_LOSS,
+            _FAILED_LOSS,
+        )
+        return run_epochs(job, threads, checkpoints)
 
 
 def _window_trainer(

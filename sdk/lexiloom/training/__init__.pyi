@@ -19,6 +19,9 @@ from .matrices import zero_matrix as zero_matrix
 from .options import VectorOptions as VectorOptions
 from .options import Window as Window
 from .pair_counting import STRIPES as STRIPES
+from .runs import average_runs as average_runs
+from .runs import run_seeds as run_seeds
+from .runs import side_by_side as side_by_side
 from .step import STRIDE as STRIDE
 from .step import TargetLists as TargetLists
 from .step import logistic_step as logistic_step

@@ -19,3 +19,6 @@ class VectorOptions(Options, frozen=True):
     ] = None
     threads: Annotated[int | None, option("By default, one for each core.", ge=1, le=1024)] = None
     seed: Annotated[int, option("With threads=1, a seed repeats a run bit for bit.", ge=0)] = 1
+    runs: Annotated[
+        int, option("Train so many times and average the results, for steadier neighbours.", ge=1, le=100)
+    ] = 1

@@ -22,7 +22,7 @@ from lexiloom.plugins.extensions import find
 from lexiloom.plugins.registry import Registry, registry, registry_with_key
 from lexiloom.tokens.tokenizer import Tokenizer
 from lexiloom.tokens.tokenizer import tokenizer as make_tokenizer
-from lexiloom.vectors.neighbours import best_rows, unit
+from lexiloom.vectors.neighbours import Neighbours, best_rows, unit
 from lexiloom.vectors.query import Query, parse_query
 from lexiloom.vectors.storage import save, stored_arrays, table_arguments
 from lexiloom.vectors.table import Subwords, WordTable
@@ -43,6 +43,7 @@ class Model(WordTable):
     """One vector for each word. It is immutable, and safe to share between threads."""
 
     _fingerprint: str | None = None
+    _common_words: tuple[int, Neighbours] | None = None
 
     def similar(
         self,
@@ -52,11 +53,13 @@ class Model(WordTable):
         positive: Term | Iterable[Term] = (),
         negative: Term | Iterable[Term] = (),
         method: Literal["add", "mul"] = "add",
+        min_count: int | None = None,
     ) -> Ranking:
         """The `k` words nearest by cosine, without the query's own.
 
         Several words are summed as unit vectors (3CosAdd), and a vector counts as it is. With `method="mul"`, the
-        score is the product of the cosines to the positive terms over that to the negative ones (3CosMul).
+        score is the product of the cosines to the positive terms over that to the negative ones (3CosMul). With
+        `min_count`, only words that occurred at least so often in the corpus are answers.
         """
         check_choice("method", method, ["add", "mul"])
         check_k(k)
@@ -66,26 +69,36 @@ class Model(WordTable):
             raise OptionError("Give a word to find the neighbours of, or positive and negative words.")
         vectors, rows = self._terms(terms)
         query_rows = [row for some in rows for row in some]
+        candidates = self._candidates(min_count)
         if method == "add":
             query = vectors[: len(added)].sum(axis=0) - vectors[len(added) :].sum(axis=0)
-            return self._ranking(*next(self._neighbours.nearest(query[None], k, [query_rows])))
-        shifted = (1 + self._neighbours.cosines(vectors).clip(-1, 1)) / 2  # Levy and Goldberg (2014), equation 4.
+            return self._ranking(*next(candidates.nearest(query[None], k, [query_rows])))
+        shifted = (1 + candidates.cosines(vectors).clip(-1, 1)) / 2  # Levy and Goldberg (2014), equation 4.
         scores = shifted[: len(added)].prod(axis=0) / (shifted[len(added) :].prod(axis=0) + _COSMUL_EPSILON)
         best = best_rows(scores, k + len(query_rows))
-        best = best[~np.isin(best, query_rows)][:k]
-        return self._ranking(best, scores[best])
+        best = best[~np.isin(candidates.rows_at(best), query_rows)][:k]
+        return self._ranking(candidates.rows_at(best), scores[best])
 
-    def similar_batch(self, words: Iterable[Term], k: int = 10) -> list[Ranking]:
+    def similar_batch(self, words: Iterable[Term], k: int = 10, *, min_count: int | None = None) -> list[Ranking]:
         """`similar` for each word or vector, and much faster than a loop."""
         if isinstance(words, str):
             raise InputError("Expected a list of words, not one str. For a single word, use similar.")
         check_k(k)
         vectors, rows = self._terms(list(words))
-        return [self._ranking(*found) for found in self._neighbours.nearest(vectors, k, rows)]
+        return [self._ranking(*found) for found in self._candidates(min_count).nearest(vectors, k, rows)]
 
-    def analogy(self, a: str, b: str, c: str, k: int = 10, *, method: Literal["add", "mul"] = "add") -> Ranking:
+    def analogy(
+        self,
+        a: str,
+        b: str,
+        c: str,
+        k: int = 10,
+        *,
+        method: Literal["add", "mul"] = "add",
+        min_count: int | None = None,
+    ) -> Ranking:
         """`a` is to `b` as `c` is to what? The three words are left out of the answer."""
-        return self.similar(positive=[b, c], negative=[a], k=k, method=method)
+        return self.similar(positive=[b, c], negative=[a], k=k, method=method, min_count=min_count)
 
     def similarity(self, first: Term, second: Term) -> float:
         """The cosine of two words or vectors."""
@@ -104,10 +117,12 @@ class Model(WordTable):
         """Read a word, arithmetic (`king - man + woman`) or an analogy (`man : woman = king : ?`)."""
         return parse_query(text, self.__contains__)
 
-    def query(self, text: str, k: int = 10, *, method: Literal["add", "mul"] = "add") -> Ranking:
+    def query(
+        self, text: str, k: int = 10, *, method: Literal["add", "mul"] = "add", min_count: int | None = None
+    ) -> Ranking:
         """The answer to a query written as text; see `parse_query`."""
         query = self.parse_query(text)
-        return self.similar(positive=query.positive, negative=query.negative, k=k, method=method)
+        return self.similar(positive=query.positive, negative=query.negative, k=k, method=method, min_count=min_count)
 
     def embed(
         self,
@@ -184,6 +199,25 @@ class Model(WordTable):
         A file that is already there stays whole until the new one is.
         """
         save(self, path, format)
+
+    def _candidates(self, min_count: int | None) -> Neighbours:
+        """The search among the words that are common enough. The last one is kept, with any index that it builds."""
+        if min_count is None:
+            return self._neighbours
+        check_k(min_count, "min_count")
+        if (kept := self._common_words) and kept[0] == min_count:
+            return kept[1]
+        if self.counts is None:
+            raise OptionError(
+                "min_count needs word counts, which vector files and word lists do not have. Leave it out; to keep only"
+                " a file's commonest words, load it with `limit`."
+            )
+        rows = np.flatnonzero(self.counts >= min_count)
+        if not len(rows):
+            raise OptionError(f"No word has min_count={min_count:,}: the highest count is {self.counts.max():,}.")
+        candidates = self._neighbours.among(rows)
+        self._common_words = min_count, candidates
+        return candidates
 
     def _terms(self, terms: Sequence[Term]) -> tuple[Floats, list[list[int]]]:
         """The terms as a matrix, in which words are scaled to unit length, and each term's vocabulary row, if any."""

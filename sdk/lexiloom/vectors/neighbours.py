@@ -38,11 +38,26 @@ def unit(vectors: Floats) -> Floats:
 
 
 class Neighbours:
-    def __init__(self, vectors: Floats) -> None:
+    """If `vectors` are only some `rows` of a matrix, `nearest` takes and gives the whole matrix's row numbers."""
+
+    def __init__(self, vectors: Floats, rows: Longs | None = None) -> None:
+        self._rows = rows
         self.vectors = vectors
         self.inverse_norms = inverse_norms(vectors)
         self._index: Int8Index | None = None
         self._single_queries = 0
+
+    def among(self, rows: Longs) -> "Neighbours":
+        """The search among some rows, in ascending order. The first rows, the commonest words, need no copy."""
+        if len(rows) == len(self.vectors):
+            return self
+        return (
+            Neighbours(self.vectors[: len(rows)]) if rows[-1] == len(rows) - 1 else Neighbours(self.vectors[rows], rows)
+        )
+
+    def rows_at(self, positions: Longs) -> Longs:
+        """The whole matrix's numbers for some of `vectors`."""
+        return positions if self._rows is None else self._rows[positions]
 
     def cosines(self, queries: Floats) -> Floats:
         """Each query against every row."""
@@ -53,7 +68,8 @@ class Neighbours:
     def nearest(self, queries: Floats, k: int, exclude: Sequence[Sequence[int]]) -> Iterator[tuple[Longs, Floats]]:
         """For each query, the rows and cosines of its `k` nearest, best first, without its `exclude` rows."""
         wanted = k + max(map(len, exclude), default=0)
-        for (rows, scores), excluded in zip(self._best(queries, wanted), exclude, strict=True):
+        for (positions, scores), excluded in zip(self._best(queries, wanted), exclude, strict=True):
+            rows = self.rows_at(positions)
             kept = [at for at, row in enumerate(rows.tolist()) if row not in excluded][:k]
             yield rows[kept], scores[kept].clip(-1, 1)
 

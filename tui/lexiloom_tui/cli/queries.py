@@ -11,6 +11,7 @@ from lexiloom_tui.display import score_bar, visible
 from lexiloom_tui.output import print_json, print_table, write
 
 Method = Annotated[Literal["add", "mul"], typer.Option(help="Combine words by 3CosAdd or by 3CosMul.")]
+MinCount = Annotated[int | None, typer.Option(min=1, help="Answer only with words seen at least so many times.")]
 
 
 @takes_model
@@ -19,10 +20,11 @@ def similar(
     word: Annotated[str, typer.Argument(metavar="WORD", help='A word, or arithmetic such as "king - man + woman".')],
     k: Count = 10,
     method: Method = "add",
+    min_count: MinCount = None,
     as_json: AsJson = False,
 ) -> None:
     """Show the nearest words."""
-    print_ranking(str(model.parse_query(word)), model.query(word, k, method=method), as_json)
+    print_ranking(str(model.parse_query(word)), model.query(word, k, method=method, min_count=min_count), as_json)
 
 
 @takes_model
@@ -33,10 +35,11 @@ def analogy(
     c: Annotated[str, typer.Argument(metavar="C")],
     k: Count = 10,
     method: Method = "add",
+    min_count: MinCount = None,
     as_json: AsJson = False,
 ) -> None:
     """A is to B as C is to what?"""
-    print_ranking(f"{a} : {b} = {c} : ?", model.analogy(a, b, c, k, method=method), as_json)
+    print_ranking(f"{a} : {b} = {c} : ?", model.analogy(a, b, c, k, method=method, min_count=min_count), as_json)
 
 
 @takes_model

@@ -21,6 +21,14 @@ class FastTextOptions(Word2VecOptions, frozen=True):
     buckets: Annotated[
         int, lx.option("N-grams are hashed into so many rows. Only those in use take room.", ge=1, le=10**9)
     ] = 2_000_000
+    ngram_cap: Annotated[
+        int | None,
+        lx.option(
+            "The most occurrences of one word that its n-grams learn from; 0 for all. By default, set by the corpus.",
+            ge=0,
+            le=10**9,
+        ),
+    ] = None
 
     def __post_init__(self) -> None:
         if self.min_n and self.max_n and self.min_n > self.max_n:

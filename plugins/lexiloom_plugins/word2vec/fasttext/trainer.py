@@ -3,6 +3,8 @@
 import numpy as np
 
 import lexiloom as lx
+from lexiloom.training import by_size
+from lexiloom_plugins.word2vec.defaults import is_chinese
 from lexiloom_plugins.word2vec.fasttext import FastTextOptions
 from lexiloom_plugins.word2vec.fasttext.hashing import hash_words
 from lexiloom_plugins.word2vec.fasttext.ngrams import Ngrams, Tables, positions_in
@@ -11,7 +13,7 @@ from lexiloom_plugins.word2vec.trainer import Word2VecTrainer
 
 # Most Chinese words have two characters, so n-grams of three or more could never be shared through one of them.
 _LENGTHS, _CHINESE_LENGTHS = (3, 6), (1, 2)
-_CHINESE_SHARE = 0.2  # Of the tokens, from which a corpus counts as Chinese.
+_CHINESE_CAPS = {700_000: 5, 1_000_000: 20, 3_000_000: 100}  # By the corpus's tokens. A larger corpus has no cap.
 
 
 def train(source: lx.Source, options: FastTextOptions) -> lx.Model:
@@ -22,7 +24,13 @@ def train(source: lx.Source, options: FastTextOptions) -> lx.Model:
     earlier = source.start_from and lx.require(source.start_from, Ngrams).tables
     corpus = source.tokenize(options.min_count, options.threads)
     size, dim = len(corpus.words), options.dim
-    min_n, max_n = _lengths(corpus, options)
+    chinese = is_chinese(corpus)
+    min_n, max_n = _lengths(options, chinese)
+    cap = options.ngram_cap or 0
+    if options.ngram_cap is None and chinese and corpus.tokens < max(_CHINESE_CAPS) and not earlier:
+        cap = round(by_size(_CHINESE_CAPS, corpus.tokens))
+    # With some twenty n-grams in each word, CBOW learns little but spelling from a small corpus.
+    mode = options.mode if chinese else options.mode or "skipgram"
     source.check_room(memory=40 * (max_n - min_n + 1) * sum(map(len, corpus.words)))
     offsets, hashes = hash_words(corpus.words, min_n, max_n)
     buckets = hashes % np.uint32(options.buckets)
@@ -31,13 +39,18 @@ def train(source: lx.Source, options: FastTextOptions) -> lx.Model:
         kept = np.arange(earlier.buckets, dtype=np.uint32) if earlier.used is None else earlier.used
     used = _distinct(np.concatenate([buckets, kept]))
 
-    trainer = Word2VecTrainer(source, corpus, options.replace(min_n=min_n, max_n=max_n), extra_rows=len(used))
+    trainer = Word2VecTrainer(
+        source, corpus, options.replace(min_n=min_n, max_n=max_n, ngram_cap=cap, mode=mode), extra_rows=len(used)
+    )
     if earlier:
         trainer.inputs[size:] = 0  # A new bucket was a row of zeros until now.
         trainer.inputs[corpus.earlier_rows, :dim] = earlier.word_rows[: len(corpus.earlier_rows)]
         trainer.inputs[size + positions_in(used, kept), :dim] = earlier.ngram_rows
     rows = np.insert(size + positions_in(used, buckets), offsets[:-1], np.arange(size)).astype(np.int32)
-    learned = trainer.run("fasttext", Parts(offsets + np.arange(size + 1), rows))
+    parts = Parts(offsets + np.arange(size + 1), rows)
+    learned = trainer.run(
+        "fasttext", parts._replace(shares=capped_shares(corpus.counts, offsets, cap)) if cap else parts
+    )
 
     arrays = {"word_rows": learned.inputs[:size], "ngram_rows": learned.inputs[size:], "used": used}
     arrays |= learned.arrays
@@ -47,13 +60,21 @@ def train(source: lx.Source, options: FastTextOptions) -> lx.Model:
     return corpus.model(vectors, "fasttext", learned.options, learned.losses, arrays, learned.measures)
 
 
-def _lengths(corpus: lx.Corpus, options: FastTextOptions) -> tuple[int, int]:
-    words = lx.TextBatch(corpus.words)
-    han_so_far = lx.row_offsets((lx.character_classes().take(words.codes) & lx.Char.HAN != 0).view(np.uint8))
-    has_han = han_so_far[words.spans[:, 1]] > han_so_far[words.spans[:, 0]]
-    shortest, longest = (
-        _CHINESE_LENGTHS if corpus.counts[has_han].sum() >= _CHINESE_SHARE * corpus.counts.sum() else _LENGTHS
-    )
+def capped_shares(counts: lx.Longs, offsets: lx.Longs, cap: int) -> lx.Floats:
+    """For each word in turn, the shares of its changes that its own row takes, and then each of its n-grams' rows.
+
+    In a small corpus one common word can outnumber all the others that have its n-grams. It then fills those rows with
+    its own meaning, and rare words that are spelt like it become its neighbours. So the n-grams of a word with a count
+    c take only min(1, cap / c) of each change, and its own row takes the rest.
+    """
+    ngrams = np.diff(offsets)
+    shared = np.minimum(cap / counts, 1)
+    own = 1 + ngrams * (1 - shared)
+    return np.insert(np.repeat(shared, ngrams), offsets[:-1], own).astype(np.float32)
+
+
+def _lengths(options: FastTextOptions, chinese: bool) -> tuple[int, int]:
+    shortest, longest = _CHINESE_LENGTHS if chinese else _LENGTHS
     min_n = options.min_n or min(shortest, options.max_n or shortest)
     return min_n, options.max_n or max(longest, min_n)
 
