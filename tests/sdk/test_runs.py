@@ -28,8 +28,10 @@ def test_no_two_seeds_share_a_run():
 @pytest.mark.parametrize("name", TRAINERS)
 def test_runs_resume_and_repeat_on_any_number_of_cores(name, topic_lines, tmp_path, monkeypatch):
     monkeypatch.setenv("LEXILOOM_CACHE", str(tmp_path))
-    options, cancel, events = {"dim": 16, "epochs": 20, "runs": 3}, threading.Event(), []
-    unbroken = lx.train(name, topic_lines, threads=1, **options)
+    # GloVe learns only from pairs that occur, so the topics must meet too.
+    lines = [*topic_lines, *(f"{a} {b}" for a in TOPICS[0] + TOPICS[1] for b in TOPICS[1] + TOPICS[2])]
+    options, cancel, events = {"dim": 16, "epochs": 40, "runs": 3}, threading.Event(), []
+    unbroken = lx.train(name, lines, threads=1, **options)
     monkeypatch.setattr(loop, "available_cores", lambda: 4)
 
     def stop_half_way(event):
@@ -37,13 +39,13 @@ def test_runs_resume_and_repeat_on_any_number_of_cores(name, topic_lines, tmp_pa
             cancel.set()
 
     with pytest.raises(lx.Cancelled):
-        lx.train(name, topic_lines, progress=stop_half_way, cancel=cancel, **options)
-    resumed = lx.train(name, topic_lines, resume=True, progress=events.append, **options)
+        lx.train(name, lines, progress=stop_half_way, cancel=cancel, **options)
+    resumed = lx.train(name, lines, resume=True, progress=events.append, **options)
 
     steps = [event for event in events if event.stage == "Training"]
     assert steps[0].done > steps[0].total / 2 and steps[-1].done == steps[-1].total
-    assert np.array_equal(resumed.vectors, unbroken.vectors) and len(resumed.training.losses) == 20
-    assert not np.allclose(resumed.vectors, lx.train(name, topic_lines, dim=16, epochs=20).vectors, atol=1e-3)
+    assert np.array_equal(resumed.vectors, unbroken.vectors) and len(resumed.training.losses) == 40
+    assert not np.allclose(resumed.vectors, lx.train(name, lines, dim=16, epochs=40).vectors, atol=1e-3)
     assert {word for word, _ in resumed.similar(TOPICS[0][0], k=4)} == set(TOPICS[0][1:])
 
 

@@ -3,8 +3,7 @@
 import numpy as np
 
 import lexiloom as lx
-from lexiloom.training import by_size
-from lexiloom_plugins.word2vec.defaults import is_chinese
+from lexiloom_plugins.word2vec.defaults import is_chinese, is_small
 from lexiloom_plugins.word2vec.fasttext import FastTextOptions
 from lexiloom_plugins.word2vec.fasttext.hashing import hash_words
 from lexiloom_plugins.word2vec.fasttext.ngrams import Ngrams, Tables, positions_in
@@ -13,7 +12,7 @@ from lexiloom_plugins.word2vec.trainer import Word2VecTrainer
 
 # Most Chinese words have two characters, so n-grams of three or more could never be shared through one of them.
 _LENGTHS, _CHINESE_LENGTHS = (3, 6), (1, 2)
-_CHINESE_CAPS = {700_000: 5, 1_000_000: 20, 3_000_000: 100}  # By the corpus's tokens. A larger corpus has no cap.
+_SMALL_CHINESE_CAP = 5
 
 
 def train(source: lx.Source, options: FastTextOptions) -> lx.Model:
@@ -27,8 +26,8 @@ def train(source: lx.Source, options: FastTextOptions) -> lx.Model:
     chinese = is_chinese(corpus)
     min_n, max_n = _lengths(options, chinese)
     cap = options.ngram_cap or 0
-    if options.ngram_cap is None and chinese and corpus.tokens < max(_CHINESE_CAPS) and not earlier:
-        cap = round(by_size(_CHINESE_CAPS, corpus.tokens))
+    if options.ngram_cap is None and chinese and is_small(corpus.tokens) and not earlier:
+        cap = _SMALL_CHINESE_CAP
     # With some twenty n-grams in each word, CBOW learns little but spelling from a small corpus.
     mode = options.mode if chinese else options.mode or "skipgram"
     source.check_room(memory=40 * (max_n - min_n + 1) * sum(map(len, corpus.words)))
