@@ -1,13 +1,8 @@
-"""The neighbours of a novel's main names under default options, beside gensim's on the same words.
+"""The neighbours of a novel's main names under default options, beside gensim's on the same words."""
 
-To add 水浒传 and 红楼梦, from github.com/tennessine/corpus, set NOVELS to a folder with shuihu.txt and honglou.txt.
-"""
-
-import os
 import re
 import tomllib
 from collections.abc import Iterator
-from pathlib import Path
 from statistics import mean
 
 import lexiloom as lx
@@ -16,8 +11,6 @@ from benchmarks.harness import DATA, ROOT, print_table
 # These bring each list of main_names.toml to 40. Model-labelled.
 _MORE_NAMES = {
     "xiyouji": "孙行者 孙大圣 猪八戒 孙悟空 沙和尚 唐三藏 猴王 老猪 金星 佛祖",
-    "shuihu": "张横 杨林 孙立 董平 徐宁 李应 解珍 朱贵 索超 王婆",
-    "honglou": "凤姐儿 迎春 芳官 金桂 宝琴 秦钟 雪雁 林黛玉 尤二姐 贾环",
     "zhuxian": "野狗 杜必书 青龙 齐昊 大黄 年老大 苍松 何大智 道玄 曾叔常 水月 小凡 刘镐 文敏 普泓 鬼先生 万剑一 朱雀",
 }
 _RUNS = 5
@@ -28,7 +21,8 @@ Neighbours = dict[str, set[str]]
 def run() -> None:
     lists = tomllib.loads((ROOT / "benchmarks/main_names.toml").read_text(encoding="utf-8"))
     rows = (
-        [novel, *_figures(lines, f"{lists[novel]} {_MORE_NAMES.get(novel, '')}".split())] for novel, lines in _novels()
+        [novel, *_figures(lines, f"{lists[novel]['main']} {_MORE_NAMES.get(novel, '')}".split())]
+        for novel, lines in _novels()
     )
     print(
         f"Main names among a main name's ten neighbours, and the neighbours that two seeds share (runs=1, {_RUNS}).\n"
@@ -41,9 +35,6 @@ def _novels() -> Iterator[tuple[str, list[str]]]:
         yield novel, list(lx.read_rows(DATA / f"corpora/{novel}.txt"))
     tagged = lx.read_rows(DATA / "eval/segmentation/zhuxian_train.wordpos")
     yield "zhuxian", [re.sub(r"_[A-Z]+ ?", "", line) for line in tagged]
-    if folder := os.environ.get("NOVELS"):
-        for novel in ("shuihu", "honglou"):
-            yield novel, list(lx.read_rows(Path(folder, f"{novel}.txt")))
 
 
 def _figures(lines: list[str], names: list[str]) -> list[str]:

@@ -11,7 +11,7 @@ from lexiloom_plugins.word2vec.defaults import with_defaults
 from lexiloom_plugins.word2vec.options import Word2VecOptions
 from tests.support import ROOT
 
-NAMES = tomllib.loads((ROOT / "benchmarks/main_names.toml").read_text(encoding="utf-8"))["sanguo"].split()
+NAMES = tomllib.loads((ROOT / "benchmarks/main_names.toml").read_text(encoding="utf-8"))["sanguo"]["main"].split()
 
 
 @pytest.fixture(scope="module")

@@ -107,7 +107,7 @@ def train_windows(
                 loss += total(logistic_step(ring.vectors, batch, outputs.matrix, lists, group, rate, gradients))
         if windows.cbow:
             spread_mean_change(ring, context, size)
-        examples += targets.count * count
+        examples += targets.size * count
     return loss, examples
 
 

@@ -29,7 +29,7 @@ class RowChanges(NamedTuple):
     def of(cls, rows: Longs, values: Floats) -> "RowChanges":
         steps = np.zeros((len(rows), row_width(values.shape[1])), np.int8)
         ones, scales, errors = np.ones((3, len(rows)), np.float32)
-        quantize_int8(values, ones, steps, scales, errors)
+        quantize_int8(values, ones, np.iinfo(np.int8).max, steps, scales, errors)
         return cls(rows, scales, steps)
 
     def add_to(self, matrix: Floats) -> None:

@@ -50,11 +50,11 @@ class OutputLayer(NamedTuple):
 
 
 class TargetSpan(NamedTuple):
-    """One word's `count` targets are in the groups from `start` up to `end` of the lists."""
+    """One word's `size` targets are in the groups from `start` up to `end` of the lists."""
 
     start: int
     end: int
-    count: int
+    size: int
 
 
 def negative_sampling(counts: Longs | Doubles, negatives: int) -> Targets:
