@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from html import escape
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from lexiloom.vectors.embedder import Embedder
 _FONTS = "system-ui, 'PingFang SC', 'Microsoft YaHei', 'Noto Sans CJK SC', 'WenQuanYi Micro Hei', sans-serif"
 _COLOURS = ["#1f5fa8", "#c2410c", "#15803d", "#a21caf", "#a16207", "#0e7490", "#be123c", "#4b5563"]
 _FONT_SIZE, _MARGIN, _MAX_LABEL_CHARACTERS = 14, 90, 40
+_SQUARE_SIDE, _MOST_IN_A_SQUARE = 48, 32  # A square with so many boxes has no free place left to find.
 _NOT_XML = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -43,6 +45,29 @@ def plot(
     return points
 
 
+class _TakenBoxes:
+    """The boxes of the dots and labels, filed on a grid, so that a label is compared only with those near it."""
+
+    def __init__(self, boxes: Iterable[np.ndarray]) -> None:
+        self._squares: defaultdict[tuple[int, int], list[tuple[float, ...]]] = defaultdict(list)
+        for box in boxes:
+            self.add(box)
+
+    def add(self, box: np.ndarray) -> None:
+        for square in self._squares_under(box):
+            if len(self._squares[square]) < _MOST_IN_A_SQUARE:
+                self._squares[square].append(tuple(box.tolist()))
+
+    def near(self, box: np.ndarray) -> np.ndarray:
+        found = dict.fromkeys(other for square in self._squares_under(box) for other in self._squares[square])
+        return np.array(list(found)).reshape(-1, 4)
+
+    @staticmethod
+    def _squares_under(box: np.ndarray) -> Iterator[tuple[int, int]]:
+        left, top, right, bottom = (box // _SQUARE_SIDE).astype(int).tolist()
+        return product(range(left, right + 1), range(top, bottom + 1))
+
+
 def _svg(points: list[Point]) -> Iterator[str]:
     places = np.array([(point.x, -point.y) for point in points])
     places -= places.min(axis=0)
@@ -56,11 +81,12 @@ def _svg(points: list[Point]) -> Iterator[str]:
     yield '<rect width="100%" height="100%" fill="#fff"/>'
     sizes = Counter(point.group for point in points)
     grouped = len(sizes) < len(points)
-    taken = np.concatenate([np.hstack([places - 3, places + 3]), np.zeros((len(points), 4))])
+    taken = _TakenBoxes(np.hstack([places - 3, places + 3]))
     for index, (point, (x, y)) in enumerate(zip(points, places.tolist(), strict=True)):
         label = _NOT_XML.sub(lambda found: ascii(found[0])[1:-1], point.label)
         shown = label if len(label) <= _MAX_LABEL_CHARACTERS else label[: _MAX_LABEL_CHARACTERS - 1] + "…"
-        left, _, _, bottom = taken[len(points) + index] = _free_place(x, y, _width(shown), taken, width)
+        left, _, _, bottom = box = _free_place(x, y, _width(shown), taken, width)
+        taken.add(box)
         weight = ' font-weight="bold"' if grouped and index < len(sizes) else ""
         colour = _COLOURS[point.group % len(_COLOURS)] if grouped else _COLOURS[0]
         yield (
@@ -75,7 +101,7 @@ def _width(label: str) -> float:
     return _FONT_SIZE * sum(1 if unicodedata.east_asian_width(character) in "WF" else 0.6 for character in label)
 
 
-def _free_place(x: float, y: float, width: float, taken: np.ndarray, page_width: float) -> np.ndarray:
+def _free_place(x: float, y: float, width: float, taken: _TakenBoxes, page_width: float) -> np.ndarray:
     """The box beside a point that covers the least of the dots and labels so far: left, top, right, bottom."""
     height = _FONT_SIZE + 1
     corners = [(x + dx, y + dy - height / 2) for dy in (0, -10, 10) for dx in (6, -6 - width)]
@@ -83,6 +109,7 @@ def _free_place(x: float, y: float, width: float, taken: np.ndarray, page_width:
     lefts, tops = np.array(corners).T
     lefts = lefts.clip(0, max(page_width - width, 0))
     boxes = np.stack([lefts, tops, lefts + width, tops + height], axis=1)
-    shared = np.minimum(boxes[:, None, 2:], taken[:, 2:]) - np.maximum(boxes[:, None, :2], taken[:, :2])
+    near = taken.near(np.hstack([boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)]))
+    shared = np.minimum(boxes[:, None, 2:], near[:, 2:]) - np.maximum(boxes[:, None, :2], near[:, :2])
     box: np.ndarray = boxes[shared.clip(0).prod(axis=2).sum(axis=1).argmin()]
     return box

@@ -106,6 +106,7 @@ def _predict(features: Floats, labels: list[str], groups: Any, train: tuple[Floa
     from sklearn.model_selection import GroupKFold, cross_val_predict
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
+    from threadpoolctl import threadpool_limits
 
     if train and not set(labels) & set(train[1]):
         raise InputError("The training set and the test set share no label.")
@@ -119,6 +120,8 @@ def _predict(features: Floats, labels: list[str], groups: Any, train: tuple[Floa
         )
 
     try:
-        return run_watched("Fitting the probe", fit)
+        # The solver's products are small, and numpy's and scipy's pools of threads would spin against each other.
+        with threadpool_limits(1, "blas"):
+            return run_watched("Fitting the probe", fit)
     except ValueError as error:
         raise InputError(f"A probe needs at least two labels, with several examples of each: {error}") from None
