@@ -97,3 +97,9 @@ def test_a_sample_is_bounded_and_comes_from_all_through_the_corpus(form, tmp_pat
     assert sample.count("\ufffd") < 100
     assert "".join(source.sample(300_000)) == sample
     assert "".join(source.texts()) == "".join(parts).replace("\n", "")
+
+
+def test_chinese_that_follows_much_english_is_still_fitted(tmp_path):
+    (tmp_path / "a.txt").write_text("plain English words\n" * 120_000, encoding="utf-8")
+    (tmp_path / "b.txt").write_text("\n".join(NOVEL * 3), encoding="utf-8")
+    assert NAME in lx.require(lx.default_tokenizer(tmp_path), lx.FittedDictionary).words("added")

@@ -15,7 +15,7 @@ from lexiloom.base.report import Report
 from lexiloom.base.threads import threaded_map
 from lexiloom.corpus.options import ReadOptions
 from lexiloom.corpus.rows import RowReader, list_files
-from lexiloom.corpus.sampling import LARGE_BYTES, LOOK_AHEAD_CHARACTERS, evenly_spaced, sample_files
+from lexiloom.corpus.sampling import LARGE_BYTES, LOOK_AHEAD_CHARACTERS, evenly_spaced, is_one_stream, sample_files
 from lexiloom.io.paths import StrPath
 from lexiloom.tokens.batch import TextBatch, TokenBatch, row_offsets
 from lexiloom.tokens.chunks import CHUNK_CHARACTERS
@@ -70,20 +70,27 @@ class CorpusReader:
 
     def sample(self, characters: int) -> list[str]:
         """Lines from all through the corpus, or from the start of a long stream, with so many characters at most."""
-        if self._total_bytes is not None and self._total_bytes > LARGE_BYTES:
+        if self._total_bytes and self._total_bytes > LARGE_BYTES and not is_one_stream(self.files, self.options):
             pieces = sample_files(self.files, self.options, characters)
         else:
-            self._unread = self._unread or self._read_chunks()
-            while self._characters < max(characters, LOOK_AHEAD_CHARACTERS):
-                if (chunk := next(self._unread, None)) is None:
-                    break
-                self._read_ahead.append(chunk)
-            texts = [each if isinstance(each, str) else "\n".join(map(" ".join, each)) for each in self._read_ahead]
-            pieces = evenly_spaced(texts, characters)
+            pieces = evenly_spaced(self._look_ahead(max(characters, LOOK_AHEAD_CHARACTERS)), characters)
         return [line for piece in pieces for line in piece.split("\n") if line]
+
+    def glimpse(self, characters: int) -> Iterator[str]:
+        """A cheaper look than a sample, which holds little in memory: the start, then pieces from all through files."""
+        yield from self._look_ahead(characters)
+        if self._total_bytes and self._characters >= characters and not is_one_stream(self.files, self.options):
+            yield from sample_files(self.files, self.options, characters)
 
     def report(self) -> Report:
         return self._rows.report()
+
+    def _look_ahead(self, characters: int) -> list[str]:
+        """The first chunks, as text. They are kept, to be given again when the corpus is read."""
+        self._unread = self._unread or self._read_chunks()
+        while self._characters < characters and (chunk := next(self._unread, None)) is not None:
+            self._read_ahead.append(chunk)
+        return [each if isinstance(each, str) else "\n".join(map(" ".join, each)) for each in self._read_ahead]
 
     def _chunks(self) -> Iterator[_Chunk]:
         while self._read_ahead:

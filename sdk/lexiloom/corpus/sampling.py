@@ -9,6 +9,7 @@ from pathlib import Path
 from lexiloom.base.progress import Progress, advance
 from lexiloom.corpus.options import ReadOptions
 from lexiloom.corpus.rows import RowReader
+from lexiloom.io.paths import is_compressed_name
 from lexiloom.io.streams import open_inputs
 from lexiloom.io.tables.opening import TextOrTable
 
@@ -43,6 +44,15 @@ def evenly_spaced(texts: Sequence[str], characters: int) -> list[str]:
     return windows
 
 
+def is_one_stream(files: Sequence[Path], options: ReadOptions) -> bool:
+    """Whether the corpus can be read only from its start, so that opening it again would show nothing new."""
+    return len(files) == 1 and _is_sequential(files[0], options)
+
+
+def _is_sequential(path: Path, options: ReadOptions) -> bool:
+    return options.column is not None or is_compressed_name(path) or path.suffix.lower() == ".tgz"
+
+
 def sample_files(files: Sequence[Path], options: ReadOptions, characters: int) -> list[str]:
     """Systematic sampling: each file earns a share in proportion to its size, and is read once that is worth it."""
     sizes = [os.path.getsize(file) for file in files]
@@ -65,7 +75,7 @@ def sample_files(files: Sequence[Path], options: ReadOptions, characters: int) -
 
 def _windows(path: Path, options: ReadOptions, size: int, wanted_bytes: int) -> list[str]:
     """Windows from all through a file of plain text. There are none if the file must be read from its start."""
-    if options.column is not None or wanted_bytes >= size:
+    if _is_sequential(path, options) or wanted_bytes >= size:
         return []
     with open_inputs(path) as files:
         file = next(files)

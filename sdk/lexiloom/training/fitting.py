@@ -7,19 +7,20 @@ from lexiloom.plugins.extensions import find
 from lexiloom.tokens.fitted import FittedDictionary
 from lexiloom.tokens.tokenizer import Tokenizer
 
-PROBE_CHARACTERS = 1 << 19
-"""A sample of this size shows whether a corpus has Chinese."""
+PROBE_CHARACTERS = 1 << 18
+"""A glimpse of this size shows whether a corpus has Chinese."""
 
 _HAN = re.compile("[\u4e00-\u9fff]+")
 _FEWEST_HAN = 2000
 
 
-def is_worth_fitting(lines: Iterable[str]) -> bool:
+def is_worth_fitting(texts: Iterable[str]) -> bool:
     """Only text without spaces has words to find, and only if there is enough of it. This spares the rest any wait."""
     count = 0
-    for line in lines:
-        if not line.isascii() and (count := count + sum(map(len, _HAN.findall(line)))) >= _FEWEST_HAN:
-            return True
+    for text in texts:
+        for run in () if text.isascii() else _HAN.finditer(text):
+            if (count := count + len(run[0])) >= _FEWEST_HAN:
+                return True
     return False
 
 

@@ -143,7 +143,7 @@ class TrainingSource:
         # An earlier model that has no tokenizer still has a vocabulary, which other cuts would stray from.
         if spec is None or self.start_from is not None or self._reader.starts_with_tokens:
             return plain
-        if not is_worth_fitting(self.sample(PROBE_CHARACTERS)):
+        if not is_worth_fitting(self._reader.glimpse(PROBE_CHARACTERS)):
             return plain
         trainer = self.plugins.trainer(spec.name)
         source: Any = self._changed(tokenizer=plain, context=RunContext())
