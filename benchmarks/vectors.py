@@ -12,6 +12,14 @@ from benchmarks.harness import DATA, best_seconds, lines_of, print_table, run_pr
 
 WORDS, DIM = 400_000, 300
 
+_QUERY_OPTIONS = """\
+Every tool has its default threads, and a time is the best of three rounds (two for the analogies).
+Neighbours are exact, by cosine. lexiloom's int8 copy and gensim's norms are made before the timing.
+faiss: IndexFlatIP over unit vectors, k=11, since it also finds the query. lexiloom: similar_batch, k=10, from words.
+gensim: most_similar, evaluate_word_analogies and get_mean_vector(pre_normalize=False) on text.split().
+lexiloom: similar, evaluate and embed(on_empty="zeros"). All else is as each tool has it by default.
+"""
+
 _PEAK = """
 import lexiloom as lx, pathlib, re, sys
 peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1]) / 1000
@@ -74,8 +82,9 @@ def loading() -> None:
 def queries() -> None:
     import faiss
 
+    print(_QUERY_OPTIONS)
     model, oracle = large_models()
-    few, many = model.words[7::4000], model.words[3::400]
+    few, many = model.words[7::8000], model.words[3::400]
     index = faiss.IndexFlatIP(DIM)
     index.add(oracle.get_normed_vectors())
     batch = np.array([oracle.get_vector(word, norm=True) for word in many])
