@@ -11,10 +11,20 @@ from llvmlite import binding, ir
 from scipy.special import ndtr
 
 from lexiloom.kernels import apply_linear, linear_input, pack_linear
-from lexiloom.kernels.tiles import TARGET, Target, emit_tile, target_for
+from lexiloom.kernels.tiles import MAX_INT16, TARGET, Target, emit_tile, target_for
 
-STEPS = 37
+STEPS = 38
 SIDES = {1: (np.float32, np.float32), 2: (np.int16, np.int16), 4: (np.int8, np.uint8)}
+
+
+def height(target, per_word):
+    return target.int16_rows if per_word == 2 else target.rows
+
+
+def with_last_word(side):
+    """[row or column, step, number in a word], and after the steps what an int16 side needs."""
+    last = -(side[:, ::2].astype(np.int64) * side[:, 1::2].astype(np.int64)).sum(axis=(1, 2))
+    return np.hstack([side.view(np.int32)[..., 0], last.astype(np.int32)[:, None]])
 
 
 def compiled_tile(target, per_word, cpu):
@@ -24,7 +34,9 @@ def compiled_tile(target, per_word, cpu):
     builder, (left, right, sums) = ir.IRBuilder(function.append_basic_block()), function.args
 
     def addresses(step):
-        words = [builder.gep(left, [builder.add(step, index(row * STEPS))]) for row in range(target.rows)]
+        words = [
+            builder.gep(left, [builder.add(step, index(row * (STEPS + 1)))]) for row in range(height(target, per_word))
+        ]
         return words, builder.gep(right, [builder.mul(step, index(2 * target.lanes))])
 
     emit_tile(builder, target, per_word, index(STEPS), addresses, sums)
@@ -41,18 +53,22 @@ def compiled_tile(target, per_word, cpu):
 
 
 @pytest.mark.parametrize("per_word", SIDES)
-@pytest.mark.parametrize("target", [TARGET, Target(4, 6), Target(8, 6), Target(16, 8)], ids=str)
+@pytest.mark.parametrize(
+    "target", [TARGET, Target(4, 6), Target(8, 6), Target(8, 6, winograd=True), Target(16, 8)], ids=str
+)
 def test_a_tile_of_any_width_equals_numpy(target, per_word):
     chance, columns = np.random.default_rng(0), 2 * target.lanes
     limits = {1: [(-99, 99)] * 2, 2: [(-5000, 5000)] * 2, 4: [(-128, 128), (0, target.max_right_byte + 1)]}[per_word]
-    left = chance.integers(*limits[0], (target.rows, STEPS, per_word)).astype(SIDES[per_word][0])
-    right = chance.integers(*limits[1], (STEPS, columns, per_word)).astype(SIDES[per_word][1])
-    sums = np.empty((target.rows, columns), np.float32)
+    left = chance.integers(*limits[0], (height(target, per_word), STEPS, per_word)).astype(SIDES[per_word][0])
+    right = chance.integers(*limits[1], (columns, STEPS, per_word)).astype(SIDES[per_word][1])
+    if per_word == 2:  # The largest numbers, whose products with each other wrap around in Winograd's form.
+        left[0], right[0] = MAX_INT16, MAX_INT16 * np.array([1, -1])
+    sums, rows, lines = np.empty((len(left), columns), np.float32), with_last_word(left), with_last_word(right).T.copy()
     with binding.create_mcjit_compiler(*compiled_tile(target, per_word, "")) as engine:
         engine.finalize_object()
         tile = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 3)(engine.get_function_address("tile"))
-        tile(left.ctypes.data, right.ctypes.data, sums.ctypes.data)
-    expected = np.einsum("rsp,scp->rc", left.astype(np.int64), right.astype(np.int64))
+        tile(rows.ctypes.data, lines.ctypes.data, sums.ctypes.data)
+    expected = np.einsum("rsp,csp->rc", left.astype(np.int64), right.astype(np.int64))
     np.testing.assert_array_equal(sums, expected.astype(np.float32))
 
 
@@ -81,7 +97,7 @@ def test_each_cpu_gets_its_instruction_and_keeps_the_sums_in_registers(cpu, feat
     target = target_for(features, "x86_64")
     module, machine = compiled_tile(target, per_word, cpu)
     lines = machine.emit_assembly(module).splitlines()
-    assert sum(instruction in line and register in line for line in lines) == 2 * target.rows
+    assert sum(instruction in line and register in line for line in lines) == 2 * height(target, per_word)
     spills = [line for line in lines if "(%rsp)" in line and "mm" in line]
     assert len(spills) <= (2 if "pmaddubsw" in instruction else 0)  # Its constant costs one operand a register.
 
@@ -123,7 +139,7 @@ def test_a_linear_layer_never_overflows_and_treats_each_row_alone(int16, data, c
     x, weight = data.draw(hard_rows(count, depth)), data.draw(hard_rows(width, depth))
     found = linear(x, weight, np.zeros(width, np.float32), int16)
     lengths = np.outer(np.linalg.norm(x.astype(float), axis=1), np.linalg.norm(weight.astype(float), axis=1))
-    allowed = lengths * (depth**0.5 / 32_000 if int16 else 1e-4)
+    allowed = lengths * (depth**0.5 / 16_000 if int16 else 1e-4)
     assert (np.abs(found - x.astype(float) @ weight.astype(float).T) <= allowed).all()
     np.testing.assert_array_equal(found[-1:], linear(x[-1:], weight, np.zeros(width, np.float32), int16))
 

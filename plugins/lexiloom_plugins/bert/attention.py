@@ -18,6 +18,7 @@ from lexiloom.kernels import (
     load,
     load_some,
     multiply_tile,
+    prefetch,
     splat,
     steps,
     store,
@@ -54,7 +55,10 @@ def attend_heads(
         for head in steps(first_column, last_column, size):
             for token in steps(0, length, 1):
                 for d in steps(0, size, LANES):
-                    value = load_some(projected, (first + token) * stride + 2 * dim + head + d, size - d, splat(0))
+                    at = (first + token) * stride + head + d
+                    for part in range(3):  # The next head's, which lie too far apart for the CPU to foresee.
+                        prefetch(projected, at + part * dim + size)
+                    value = load_some(projected, at + 2 * dim, size - d, splat(0))
                     store(values, (d // TILE_COLUMNS * longest + token) * TILE_COLUMNS + d % TILE_COLUMNS, value)
             for start in steps(first, first + length, TILE_COLUMNS):
                 count = min(TILE_COLUMNS, first + length - start)

@@ -54,7 +54,7 @@ def read_norm(weights: Weights, name: str) -> LayerNorm:
 
 
 class PackedNetwork:
-    batch_tokens = 768  # A larger batch's activations fall out of the cache.
+    batch_tokens = 512  # A larger batch's activations fall out of the cache.
     mixes_lengths = True
 
     def __init__(self, weights: Weights, mix: Mapping[int, float], exact: bool) -> None:
@@ -87,12 +87,17 @@ class PackedNetwork:
 
     def run(self, batches: Sequence[Sequence[Row]]) -> Iterator[lx.Floats]:
         """For each batch, the mix of layers, with a vector for each token of each row."""
-        with Team() as team:
-            # A batch for each core beats all the cores on one batch, where they wait for each other after every step.
-            side_by_side = len(batches) - len(batches) % team.size if HAS_INT16_PRODUCT else 0
-            yield from lx.threaded_map(partial(self._forward, team=Team(1)), batches[:side_by_side])
-            for rows in batches[side_by_side:]:
-                yield self._forward(rows, team)
+        # A batch for each core beats all the cores on one batch, where they wait for each other after every step.
+        # Only the batches that are left over share the cores out. numpy's BLAS takes all of them for itself.
+        cores = Team().size
+        side_by_side = cores if HAS_INT16_PRODUCT else 1
+        left_over = len(batches) % side_by_side
+
+        def run_one(number: int) -> lx.Floats:
+            with Team(cores // (side_by_side if number < len(batches) - left_over else left_over)) as team:
+                return self._forward(batches[number], team)
+
+        return lx.threaded_map(run_one, range(len(batches)), side_by_side)
 
     def token_rows(self, ids: lx.Longs) -> lx.Floats:
         return self._weights.token_table[ids]

@@ -20,7 +20,7 @@ MAX_BYTES = 2 << 30
 """Beyond this, the files that were used longest ago are deleted."""
 MIN_BYTES = 1 << 23
 """Less is packed again as quickly as it is checked."""
-_VERSION = 1  # Of the file's layout and of the packing.
+_VERSION = 2  # Of the file's layout and of the packing.
 
 Shapes = Sequence[tuple[int, ...]]
 
