@@ -19,8 +19,7 @@ COLUMNS, LINES, CELL_WIDTH, CELL_HEIGHT = 142, 28, 8.4, 19
 
 
 async def picture(novel: lx.StrPath) -> str:
-    spec = lx.spec_of("jieba", {"user_dict": str(ROOT / "examples/sanguo_names.txt")}) + " | no_punct"
-    models = [Opened(name, lx.train(name, novel, tokenizer=spec, threads=1)) for name in ("fasttext", "word2vec")]
+    models = [Opened(name, lx.train(name, novel)) for name in ("fasttext", "word2vec")]
     app = Workbench(models, "孔明", "en")
     async with app.run_test(size=(COLUMNS, LINES)) as pilot:
         await pilot.pause(4)

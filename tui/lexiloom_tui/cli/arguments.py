@@ -30,7 +30,9 @@ ClusterAddress = Annotated[
 Count = Annotated[int, typer.Option("-k", min=1, help="How many answers to show.")]
 TokenizerSpec = Annotated[
     str | None,
-    typer.Option(metavar="SPEC", help=f"A pipeline or a saved tokenizer. For vectors, by default: {lx.DEFAULT_SPEC}"),
+    typer.Option(
+        metavar="SPEC", help=f"A pipeline or a saved tokenizer. By default {lx.DEFAULT_SPEC}, fitted to the corpus."
+    ),
 ]
 FittedTokenizer = Annotated[
     str | None,

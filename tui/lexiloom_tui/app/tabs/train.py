@@ -24,7 +24,7 @@ from lexiloom_tui.inputs import DEFAULT_TRAINER, corpus_paths
 
 class CorpusForm(lx.Options, frozen=True):
     corpus: Annotated[str, lx.option("A text file, a folder, or a download such as sanguo.")]
-    tokenizer: Annotated[str | None, lx.option("A spec or a kept pipeline. For vectors, by default: words | lower")] = (
+    tokenizer: Annotated[str | None, lx.option("A spec or a kept pipeline. By default, one fitted to the corpus.")] = (
         None
     )
     column: ColumnName = None
