@@ -167,3 +167,5 @@ def test_panels_of_another_shape_are_refused():
     x = np.ones((2, 8), np.float32)
     with pytest.raises(ValueError, match="do not map"):
         apply_linear(linear_input(x, True), pack_linear(x[:, :4], x[:, 0], True), x, range(1))
+    with pytest.raises(ValueError, match="contiguous"):
+        apply_linear(linear_input(x, True), pack_linear(x, x[:, 0], True), x[:, :2], range(1))

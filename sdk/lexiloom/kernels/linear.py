@@ -26,6 +26,7 @@ _MAX_PREFETCHED = 16 * _FLOATS_IN_CACHE_LINE  # Each tile fetches some of the ne
 
 def linear_input(x: Floats, int16: bool) -> tuple[NDArray[Any], Floats]:
     """The rows as `apply_linear` reads them, and the scale of each."""
+    x = np.ascontiguousarray(x, np.float32)
     if not int16:
         return x, np.ones(len(x), np.float32)
     words, scales = np.empty((len(x), _words(x.shape[1], int16)), np.int32), np.empty(len(x), np.float32)
@@ -37,7 +38,7 @@ def linear_input(x: Floats, int16: bool) -> tuple[NDArray[Any], Floats]:
 
 def pack_linear(weight: Floats, bias: Floats, int16: bool) -> Floats:
     """A layer's panels. `weight` has a row for each output, as in torch."""
-    rows, scales = linear_input(np.ascontiguousarray(weight), int16)
+    rows, scales = linear_input(weight, int16)
     panels = to_panels(rows, _SPARE_LINES)
     for line, values in enumerate((scales, bias), -_SPARE_LINES):
         panels[:, line] = np.pad(values, (0, -len(values) % TILE_COLUMNS)).reshape(-1, TILE_COLUMNS)
@@ -62,6 +63,8 @@ def apply_linear(
     words, height = rows.shape[1] * rows.itemsize // 4, INT16_TILE_ROWS if rows.dtype == np.int16 else TILE_ROWS
     if panels.shape != packed_shape(out.shape[1], words, False) or len(out) != len(rows):
         raise ValueError(f"Panels of shape {panels.shape} do not map rows of shape {rows.shape} to {out.shape}.")
+    if out.dtype != np.float32 or not out.flags.c_contiguous:
+        raise ValueError("The output must be a contiguous float32 array.")
     blocks = max(1, round(rows.nbytes / _BLOCK_BYTES))
     block = max(1, -(-len(rows) // (blocks * height))) * height
     tile = np.empty(TILE_ROWS * TILE_COLUMNS, np.float32)
@@ -118,28 +121,25 @@ def multiply_panels(
     share = min(panel_size * height // block + 1, _MAX_PREFETCHED)
     for first in steps(0, len(x), block):
         for panel in steps(first_panel, last_panel, 1):
-            start, left = panel * panel_size, panel * TILE_COLUMNS
+            start, first_column = panel * panel_size, panel * TILE_COLUMNS
             scales_at, ahead = start + words * TILE_COLUMNS, start + panel_size
             for top in steps(first, min(first + block, len(x)), height):
                 for at in steps(ahead, ahead + share, _FLOATS_IN_CACHE_LINE):
                     prefetch(panels, at)
                 ahead += share
                 rows = min(height, len(x) - top)
-                multiply_tile(
-                    (x, top * depth, depth, per_word), (panels, start, TILE_COLUMNS), rows, count_of_steps, (tile, 0)
-                )
+                left, right = (x, top * depth, depth, per_word), (panels, start, TILE_COLUMNS)
+                multiply_tile(left, right, rows, count_of_steps, (tile, 0))
                 for column in range(0, TILE_COLUMNS, LANES):  # LLVM unrolls these two loops of constant length.
-                    if left + column >= width:
+                    if first_column + column >= width:
                         break
-                    column_scales, bias = (
-                        load(panels, scales_at + column),
-                        load(panels, scales_at + TILE_COLUMNS + column),
-                    )
+                    column_scales = load(panels, scales_at + column)
+                    bias = load(panels, scales_at + TILE_COLUMNS + column)
                     for row in range(height):
                         if row == rows:
                             break
                         y = load(tile, row * TILE_COLUMNS + column) * scales[top + row] * column_scales + bias
-                        at, count = (top + row) * width + left + column, width - left - column
+                        at, count = (top + row) * width + first_column + column, width - first_column - column
                         if with_gelu:
                             y = gelu(y)
                         if add:
