@@ -52,10 +52,10 @@ class Step:
             return lx.unit(x)
         if self.name == "LayerNorm":
             return LayerNorm(self.tensors["norm.weight"], self.tensors["norm.bias"], _NORM_EPSILON)(x.copy())
-        y: lx.Floats = x @ self.tensors["linear.weight"].T
+        linear = x @ self.tensors["linear.weight"].T
         if self.settings.get("bias", True):
-            y += self.tensors["linear.bias"]
-        y = _ACTIVATIONS[_activation(self.settings)](y)
+            linear += self.tensors["linear.bias"]
+        y: lx.Floats = _ACTIVATIONS[_activation(self.settings)](linear)
         if self.settings.get("use_residual"):
             y += x if x.shape == y.shape else x @ self.tensors["residual.weight"].T
         return y
