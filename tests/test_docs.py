@@ -104,7 +104,7 @@ def test_both_readmes_show_the_same_commands_and_figures():
     )
 
 
-def test_the_names_dictionary_does_what_the_readme_says():
+def test_the_names_dictionary_cuts_the_names_whole():
     tokenizer = lx.tokenizer(lx.spec_of("jieba", {"user_dict": str(ROOT / "examples/sanguo_names.txt")}))
     assert tokenizer.words("孔明曰玄德问") == ["孔明", "曰", "玄德", "问"]
 

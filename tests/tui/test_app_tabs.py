@@ -152,7 +152,8 @@ async def test_a_trained_tokenizer_opens_in_tokenize(topic_file):
 
 
 @in_event_loop
-async def test_training_shows_progress_stops_and_resumes(topic_file):
+async def test_training_shows_progress_stops_and_resumes(topic_file, tmp_path, monkeypatch):
+    monkeypatch.setenv("LEXILOOM_CACHE", str(tmp_path))  # Other tests stop the same run, and leave its checkpoint.
     async with running() as pilot:
         await pilot.press("f4", *"absent.txt", "enter")
         await shows(pilot, "no file or folder 'absent.txt'")
