@@ -17,6 +17,7 @@ from .api.embedding import embed_file as embed_file
 from .api.keywords import keywords as keywords
 from .api.loading import embedder as embedder
 from .api.loading import load as load
+from .api.output import keep_unsaved as keep_unsaved
 from .api.source import Source as Source
 from .api.source import default_tokenizer as default_tokenizer
 from .api.tables import add_columns as add_columns

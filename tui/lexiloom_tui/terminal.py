@@ -4,7 +4,6 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 import lexiloom as lx
@@ -50,18 +49,10 @@ def run_app(
 
 
 def _keep(unsaved: Sequence["Opened"]) -> None:
-    import tempfile
-
     from lexiloom_tui.output import notice
 
     for opened in unsaved:
-        parent = lx.cache_folder() / "unsaved"
-        name = "model.loom" if isinstance(opened.thing, lx.Model | lx.Tokenizer) else "model"
-        try:
-            with lx.writing(parent):
-                parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                path = Path(tempfile.mkdtemp(prefix="lexiloom-unsaved-", dir=parent), name)
-            opened.thing.save(path)
+        if path := lx.keep_unsaved(opened.thing):
             notice(f"{opened.name} was not saved, so it is kept at {path}", "yellow")
-        except lx.LexiloomError as error:
-            notice(f"{opened.name} could not be kept. {error}", "red")
+        else:
+            notice(f"{opened.name} could not be kept, in the cache or in the temporary folder.", "red")

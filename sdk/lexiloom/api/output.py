@@ -18,6 +18,7 @@ from lexiloom.io.cache import cache_folder
 from lexiloom.io.paths import StrPath, content_suffix, is_compressed_name
 from lexiloom.plugins.registry import Registry
 from lexiloom.plugins.specs import FormatSpec
+from lexiloom.tokens.tokenizer import Tokenizer
 from lexiloom.vectors.model import Model
 from lexiloom.vectors.storage import format_for
 
@@ -38,24 +39,25 @@ def check_tokenizer_name(output: StrPath, is_pipeline: bool) -> None:
         )
 
 
-def save_or_rescue(result: Any, output: StrPath, as_folder: bool) -> None:
+def save_or_rescue(result: Any, output: StrPath) -> None:
     """Save the result. If that fails or is stopped, keep the result elsewhere and say where."""
-    name = "model" if as_folder else "model.loom"
     try:
         result.save(output)
     except (KeyboardInterrupt, Cancelled):
         with watch(cancel=threading.Event()):
-            if kept := _rescue(result, name):
+            if kept := keep_unsaved(result):
                 advance(Progress("Saving", 1, 1, notice=f"Training had finished, so the result is kept at {kept}"))
         raise
     except Exception as error:  # A plugin's writer can raise anything.
         problem = str(error) if isinstance(error, LexiloomError) else f"Cannot write {output}: {error!r}."
-        if kept := _rescue(result, name):
+        if kept := keep_unsaved(result):
             raise OutputError(f"{problem} Training had finished, so the result is kept at {kept}") from error
         raise OutputError(f"{problem} Neither the cache nor the temporary folder could take the result.") from error
 
 
-def _rescue(result: Any, name: str) -> Path | None:
+def keep_unsaved(result: Any) -> Path | None:
+    """Save a model or a tokenizer in the cache, or else in the temporary folder. None means that neither had room."""
+    name = "model.loom" if isinstance(result, Model | Tokenizer) else "model"
     for parent in (cache_folder() / "unsaved", Path(tempfile.gettempdir())):
         with suppress(LexiloomError, OSError):
             parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -102,7 +102,7 @@ def train(
         if isinstance(result, Model):
             result = result._with_plugins(plugins)
         if output is not None:
-            save_or_rescue(result, output, trainer.folder)
+            save_or_rescue(result, output)
     for tidy in context.cleanups:
         with suppress(OSError):
             tidy()
