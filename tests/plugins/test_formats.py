@@ -274,7 +274,11 @@ def test_a_suffix_implies_the_format(name, format, topic_model, tmp_path):
 def test_convert_and_info(tmp_path):
     (tmp_path / "in.txt").write_text("a 1 2\nzero 0 0\nKing 3 4\na 5 6\n")
     facts = json.loads(run_cli("info", "in.txt", "--json", cwd=tmp_path).stdout)
-    assert (facts["format"], facts["words"], facts["tokenizer"]) == ("glove", 3, "words")
+    assert (facts["format"], facts["words"], facts["tokenizer"]) == (
+        "glove",
+        3,
+        "words(traditional=False, compounds=False)",
+    )
     assert "1 repeated" in facts["notes"][1] and "zeros, such as 'zero'" in facts["odd"][0]
     run_cli("convert", "in.txt", "out", "--to", "word2vec-binary", "--limit", 2, cwd=tmp_path)
     assert KeyedVectors.load_word2vec_format(tmp_path / "out", binary=True).index_to_key == ["a", "zero"]
