@@ -33,10 +33,10 @@ def _cases() -> Iterator[tuple[str, str, list[str]]]:
 
     reviews = [text for text in column("classification/ChnSentiCorp_htl_all.csv", "review") if len(text) > 150]
     sentences = column("classification/sst2_train.tsv", 0)
-    yield CHINESE, "short sentences", column("sts/stsb-zh-dev.csv", 0)[::8]
-    yield CHINESE, "long reviews", reviews[:12]
+    yield CHINESE, "short sentences", column("sts/stsb-zh-dev.csv", 0)[::10]
+    yield CHINESE, "long reviews", reviews[:8]
     yield MINILM, "short sentences", column("sts/stsb-en-dev.csv", 0)[::2]
-    yield MINILM, "long reviews", [" ".join(sentences[at : at + 4 + at % 7]) for at in range(0, 960, 10)]
+    yield MINILM, "long reviews", [" ".join(sentences[at : at + 4 + at % 7]) for at in range(0, 640, 10)]
 
 
 def run() -> None:
