@@ -77,11 +77,15 @@ class _Snapshot:
         return reference.read_text().strip() or None if reference.is_file() else None
 
     def _not_known_absent(self, names: tuple[str, ...], commit: str) -> tuple[str, ...]:
+        names = tuple(name for name in names if not (self._cache / ".no_exist" / commit / name).is_file())
+        if not names:  # The import below would take a fifth of a first vector's time.
+            return names
         from huggingface_hub import errors, get_cached_repo_tree
 
-        names = tuple(name for name in names if not (self._cache / ".no_exist" / commit / name).is_file())
         with suppress(errors.CachedRepoTreeNotFoundError, ValueError):  # `hf download` leaves a list of the files.
-            listed = {file.path for file in get_cached_repo_tree(self._id, revision=commit)} if names else set()
+            listed = {file.path for file in get_cached_repo_tree(self._id, revision=commit)}
+            for name in set(names) - listed:
+                self._record_absent(name, commit)
             return tuple(name for name in names if name in listed)
         return names
 
