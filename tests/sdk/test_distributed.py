@@ -17,7 +17,7 @@ import lexiloom as lx
 from lexiloom.distributed import dask as connection
 from lexiloom.training import RowChanges
 from lexiloom_plugins.word2vec import replicas
-from tests.support import TOPICS, run_cli, run_python
+from tests.support import TOPICS, needs, run_cli, run_python
 
 
 @pytest.fixture(scope="module")
@@ -158,6 +158,7 @@ def test_an_unreachable_scheduler_is_a_clear_error(monkeypatch):
 
 
 def test_a_script_without_a_main_guard_gets_one_message(tmp_path):
+    needs("distributed")
     script = "import lexiloom as lx\ntry:\n with lx.connect('local:2'): pass\nexcept lx.ClusterError as e: print(e)"
     (tmp_path / "script.py").write_text(script)
     done = run_python(tmp_path / "script.py")

@@ -2,6 +2,7 @@
 
 import ctypes
 import platform
+import sys
 
 import numpy as np
 import pytest
@@ -99,7 +100,10 @@ def test_each_cpu_gets_its_instruction_and_keeps_the_sums_in_registers(cpu, feat
     lines = machine.emit_assembly(module).splitlines()
     assert sum(instruction in line and register in line for line in lines) == 2 * height(target, per_word)
     spills = [line for line in lines if "(%rsp)" in line and "mm" in line]
-    assert len(spills) <= (2 if "pmaddubsw" in instruction else 0)  # Its constant costs one operand a register.
+    allowed = 2 if "pmaddubsw" in instruction else 0  # Its constant costs one operand a register.
+    if sys.platform == "win32":  # There a function saves ten vector registers on entry, and restores them.
+        allowed += 20
+    assert len(spills) <= allowed
 
 
 def test_other_families_have_no_integer_product():
