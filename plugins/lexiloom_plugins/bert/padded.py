@@ -1,8 +1,6 @@
 """Any model that transformers has, on any device, in padded batches."""
 
 import inspect
-import os
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -13,6 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers.utils import logging
 
 import lexiloom as lx
+from lexiloom.kernels import ForkSafeLock
 from lexiloom_plugins.bert.devices import Tensor, limited_threads, survive_fork, torch_threads
 from lexiloom_plugins.bert.inputs import Row
 from lexiloom_plugins.bert.weights import Weights
@@ -24,17 +23,7 @@ IGNORE_PADDING = {
     *("gpt2", "gpt_neo", "gpt_neox", "opt", "llama", "mistral", "qwen2", "qwen3", "gemma", "gemma2", "gemma3_text"),
 }
 
-_settings_in_use = threading.RLock()
-
-
-def _recover_from_fork() -> None:
-    """The thread that held the lock does not exist in the child."""
-    global _settings_in_use
-    _settings_in_use = threading.RLock()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_recover_from_fork)
+_settings_in_use = ForkSafeLock(reentrant=True)
 
 
 class PaddedNetwork:

@@ -1,12 +1,10 @@
 """The two tokenizers."""
 
-import os
 import re
-import threading
 from collections.abc import Callable, Sequence
 
 import lexiloom as lx
-from lexiloom.kernels import add_words, new_trie
+from lexiloom.kernels import ForkSafeLock, add_words, new_trie
 from lexiloom_plugins.jieba import DictionaryOptions, JiebaOptions, WordsOptions
 from lexiloom_plugins.jieba.compounds import join_compounds
 from lexiloom_plugins.jieba.dictionary import NONE_WHOLE, Dictionary
@@ -104,14 +102,4 @@ def stage_dictionary(options: DictionaryOptions, entries: Sequence[Entry], main:
     return Dictionary(entries, main, options.prefer_listed)
 
 
-_loading = threading.Lock()
-
-
-def _recover_from_fork() -> None:
-    """A thread that was loading a dictionary does not exist in the child, where its lock would stay held."""
-    global _loading
-    _loading = threading.Lock()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_recover_from_fork)
+_loading = ForkSafeLock()

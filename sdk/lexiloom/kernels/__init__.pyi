@@ -10,6 +10,7 @@ from .linear import gelu as gelu
 from .linear import linear_input as linear_input
 from .linear import pack_linear as pack_linear
 from .linear import packed_shape as packed_shape
+from .locks import ForkSafeLock as ForkSafeLock
 from .random import next_state as next_state
 from .random import random_below as random_below
 from .random import random_bits as random_bits
