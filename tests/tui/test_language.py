@@ -1,9 +1,8 @@
 import ast
 import string
-import tomllib
 
 import lexiloom as lx
-from lexiloom_tui.app.language import locale_language
+from lexiloom_tui.app.language import chinese, locale_language
 from lexiloom_tui.app.screen import TABS
 from tests.support import ROOT
 
@@ -34,9 +33,9 @@ def placeholders(text):
 
 
 def test_every_text_has_a_translation_with_the_same_placeholders():
-    chinese = tomllib.loads((APP / "zh.toml").read_text(encoding="utf-8"))
-    assert sorted(set(interface_texts()) - set(chinese)) == []
-    assert [text for text in chinese if placeholders(text) != placeholders(chinese[text])] == []
+    translated = chinese()
+    assert sorted(set(interface_texts()) - set(translated)) == []
+    assert [text for text in translated if placeholders(text) != placeholders(translated[text])] == []
 
 
 def test_the_locale_chooses_the_language(monkeypatch):

@@ -1,4 +1,4 @@
-"""The interface in English or Simplified Chinese. Text is written in English, and looked up in zh.toml."""
+"""The interface in English or Simplified Chinese. Text is written in English, and looked up in the files of zh/."""
 
 import locale
 import os
@@ -17,7 +17,12 @@ def _(english: str, /, **values: object) -> str:
 def set_language(language: str) -> None:
     _translations.clear()
     if language == "zh":
-        _translations.update(tomllib.loads(files(__package__).joinpath("zh.toml").read_text(encoding="utf-8")))
+        _translations.update(chinese())
+
+
+def chinese() -> dict[str, str]:
+    tables = (tomllib.loads(file.read_text(encoding="utf-8")) for file in files(__package__).joinpath("zh").iterdir())
+    return {english: text for table in tables for english, text in table.items()}
 
 
 def locale_language() -> str:
