@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from lexiloom.base.arguments import checks_keywords
 from lexiloom.base.errors import InputError, OptionError, OutputError, PluginError, SpecError
+from lexiloom.base.notebook import html_table
 from lexiloom.base.progress import ProgressCallback, watch
 from lexiloom.io.atomic import replacing
 from lexiloom.io.paths import StrPath
@@ -261,6 +262,10 @@ class Tokenizer:
 
     def __repr__(self) -> str:
         return f"Tokenizer({self.spec!r})"
+
+    def _repr_html_(self) -> str:
+        rows = [(number, stage.kind, stage.text) for number, stage in enumerate(self.stages, 1)]
+        return html_table("Tokenizer", rows, ["stage", "kind", "spec"])
 
     def __deepcopy__(self, memo: object) -> Tokenizer:
         return self
