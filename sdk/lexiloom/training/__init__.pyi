@@ -5,6 +5,14 @@ from .cluster import RowChanges as RowChanges
 from .cluster import Shards as Shards
 from .count_matrix import CountMatrix as CountMatrix
 from .defaults import by_size as by_size
+from .devices import Tensor as Tensor
+from .devices import choose_device as choose_device
+from .devices import cpu_has_bfloat16 as cpu_has_bfloat16
+from .devices import limited_threads as limited_threads
+from .devices import survive_fork as survive_fork
+from .devices import torch_threads as torch_threads
+from .extras import Extra as Extra
+from .held_out import held_out_start as held_out_start
 from .loop import Job as Job
 from .loop import Outcome as Outcome
 from .loop import diverged as diverged
@@ -35,3 +43,4 @@ from .targets import hierarchical_softmax as hierarchical_softmax
 from .targets import negative_sampling as negative_sampling
 from .targets import output_use as output_use
 from .targets import prefetch_path as prefetch_path
+from .torch_state import checkpoint_arrays as checkpoint_arrays
