@@ -15,7 +15,17 @@ from lexiloom import testing
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("LEXILOOM_DATA", ROOT.parent / "shared" / "data"))
 
-EXTRAS = {"torch", "transformers", "sentence_transformers", "fasttext", "dask", "distributed", "langchain_core"}
+EXTRAS = {
+    "torch",
+    "transformers",
+    "sentence_transformers",
+    "fasttext",
+    "dask",
+    "distributed",
+    "langchain_core",
+    "h5py",
+    "model2vec",
+}
 
 TOPICS = [
     ["cat", "dog", "horse", "sheep", "goat"],
@@ -65,6 +75,8 @@ def skipping_absent_extras():
                 needs(cause.name)
             if isinstance(cause, lx.PluginError) and "bert extra" in str(cause):
                 needs("torch", "transformers")
+            if isinstance(cause, lx.PluginError) and "elmo extra" in str(cause):
+                needs("torch", "h5py")
             cause = cause.__cause__ or cause.__context__
         raise
 

@@ -51,6 +51,19 @@ def model_facts(model: lx.Model | lx.TextEmbedder) -> dict[str, object]:
     return facts | {"notes": model.report.lines()}
 
 
+def predictor_facts(predictor: lx.Predictor) -> dict[str, object]:
+    """What `lexiloom info` and `fit` say of a predictor."""
+    facts: dict[str, object] = {"task": predictor.task}
+    if labels := getattr(predictor, "labels", None):
+        facts["labels"] = labels
+    if predictor.tokenizer:
+        facts["tokenizer"] = predictor.tokenizer.spec
+    if training := predictor.training:
+        facts |= {"method": training.embedder, "options": training.options, "rows": predictor.report.rows}
+        facts["held_back"] = {name: round(values[-1], 4) for name, values in training.measures.items()}
+    return facts | {"notes": predictor.report.lines()}
+
+
 def example_words(model: lx.Model, count: int) -> list[str]:
     """Words to try first: common enough to be well learned, and past the function words at the very top."""
     words = model.words[:2000]

@@ -17,9 +17,11 @@ def column_choice(typed: str | None) -> str | int | None:
     return int(typed) if typed and typed.isdecimal() else typed or None
 
 
-def open_subject(name: str, limit: int | None = None) -> "lx.Embedder | lx.Tokenizer":
-    """A model, unless the name is only good as a tokenizer."""
+def open_subject(name: str, limit: int | None = None) -> "lx.Embedder | lx.Tokenizer | lx.Predictor":
+    """A predictor or a model, unless the name is only good as a tokenizer."""
     try:
+        if not limit and (predictor := lx.find_predictor(name)) is not None:
+            return predictor
         opened: lx.Embedder = lx.embedder(name, limit=limit) if limit else lx.embedder(name)
         return opened
     except (lx.InputError, lx.SpecError) as error:

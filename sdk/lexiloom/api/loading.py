@@ -1,4 +1,4 @@
-"""`lx.load` and `lx.embedder`."""
+"""`lx.load`, `lx.embedder` and `lx.find_predictor`."""
 
 from __future__ import annotations
 
@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING, Any, cast
 from lexiloom.base.arguments import checks_keywords
 from lexiloom.base.errors import InputError, OptionError, PluginError, SpecError
 from lexiloom.base.progress import ProgressCallback, watch
-from lexiloom.io.paths import StrPath, is_hub_id
+from lexiloom.io.paths import StrPath, is_hub_id, is_local
 from lexiloom.plugins.options import Options
 from lexiloom.plugins.registry import Registry, blaming, registry
-from lexiloom.plugins.specs import EmbedderSpec
+from lexiloom.plugins.specs import EmbedderSpec, PredictorSpec
 from lexiloom.tokens.syntax import Call, parse_spec
+from lexiloom.tokens.tokenizer import tokenizer as make_tokenizer
 from lexiloom.vectors.embedder import Embedder, TextEmbedder
 
 if TYPE_CHECKING:
+    from lexiloom.prediction.predictor import Predictor
     from lexiloom.tokens.tokenizer import Tokenizer
     from lexiloom.vectors.model import Model
 
@@ -44,7 +46,32 @@ def embedder(
             return _create(Call(call.name, {**call.options, **options}), plugins)
         if unknown := options.keys() - {"tokenizer", "limit", "encoding"}:
             raise OptionError(f"{min(unknown)} is not an option of a vector file, which {spec} is taken to be.")
-        return load(spec, plugins=plugins, **options)
+        from lexiloom.api.predictor_files import refuse_saved_predictor
+        from lexiloom.vectors.reading import read_model
+
+        refuse_saved_predictor(spec)
+        return read_model(spec, plugins=plugins, **options)
+
+
+@checks_keywords
+def find_predictor(
+    path: StrPath, *, tokenizer: StrPath | Tokenizer | None = None, plugins: Registry | None = None
+) -> Predictor | None:
+    """The predictor that `lx.load` would give, or None if the name stands for anything else."""
+    plugins = plugins or registry()
+    if not isinstance(path, str | os.PathLike):
+        return None
+    found = None
+    if _is_checkpoint(path):
+        opened = (spec.opens(os.fspath(path)) for spec in plugins.specs(PredictorSpec).values() if spec.opens)
+        found = next((each for each in opened if each is not None), None)
+    elif is_local(path):
+        from lexiloom.api.predictor_files import read_predictor
+
+        found = read_predictor(path, plugins)
+    if found is None or tokenizer is None:
+        return found
+    return found.with_tokenizer(make_tokenizer(tokenizer, plugins=plugins))
 
 
 @checks_keywords
@@ -61,10 +88,15 @@ def load(
     """Open a model, whose format is detected from its content. It may be compressed, or inside an archive.
 
     `limit` reads only so many words, from the first. `tokenizer` replaces the model's own. A checkpoint's folder or
-    hub id gives its embedder, which has no words; typed code should open those with `lx.embedder`.
+    hub id gives its embedder, which has no words. A file or checkpoint that was fitted to a task gives its predictor.
+    Typed code should open those with `lx.embedder` and `lx.find_predictor`.
     """
     plugins = plugins or registry()
     with watch(progress, cancel):
+        if (found := find_predictor(path, tokenizer=tokenizer, plugins=plugins)) is not None:
+            if limit is not None or encoding is not None:
+                raise OptionError(f"limit and encoding apply to vectors, and {path} is a predictor. Use lx.embedder.")
+            return cast("Model", found)
         if call := _checkpoint_call(path, plugins):
             file_options = {"tokenizer": tokenizer, "limit": limit, "encoding": encoding}
             if given := [name for name, value in file_options.items() if value is not None]:
@@ -79,7 +111,7 @@ def _call(spec: StrPath, plugins: Registry) -> Call | None:
     """A file that happens to be named like an embedder is taken as the file."""
     name = spec.partition("(")[0].strip() if isinstance(spec, str) else ""
     is_call = name in plugins.specs(EmbedderSpec) or (name.isidentifier() and os.fspath(spec).rstrip().endswith(")"))
-    if not is_call or os.path.isfile(spec) or os.path.isfile(os.path.join(spec, "config.json")):
+    if not is_call or os.path.isfile(spec) or _is_checkpoint_folder(spec, plugins):
         return None
     first, *others = parse_spec(os.fspath(spec))
     if others or isinstance(first, str):
@@ -87,17 +119,27 @@ def _call(spec: StrPath, plugins: Registry) -> Call | None:
     return first
 
 
+def _is_checkpoint_folder(path: StrPath, plugins: Registry) -> bool:
+    specs = plugins.specs(EmbedderSpec).values()
+    return os.path.isdir(path) and any(spec.opens and spec.opens(os.fspath(path)) is not None for spec in specs)
+
+
+def _is_checkpoint(path: StrPath) -> bool:
+    # A name without a slash is far likelier a mistyped file, and a stranger may own it on the hub.
+    return os.path.isdir(os.path.expanduser(path)) or (isinstance(path, str) and "/" in path and is_hub_id(path))
+
+
 def _checkpoint_call(path: StrPath, plugins: Registry) -> Call | None:
-    if not isinstance(path, str | os.PathLike):
+    if not isinstance(path, str | os.PathLike) or not _is_checkpoint(path):
         return None
     name = os.fspath(path)
-    # A name without a slash is far likelier a mistyped file, and a stranger may own it on the hub.
-    if not os.path.isdir(os.path.expanduser(name)) and not (isinstance(path, str) and "/" in name and is_hub_id(name)):
-        return None
     for spec in plugins.specs(EmbedderSpec).values():
         if spec.opens and (options := spec.opens(name)) is not None:
             return Call(spec.name, options)
-    raise InputError(f"{name} is not a checkpoint that any embedder opens. A checkpoint's folder has a config.json.")
+    raise InputError(
+        f"{name} is not a checkpoint that any embedder opens. A checkpoint's folder has a config.json, a modules.json"
+        " or an options.json."
+    )
 
 
 def _create(call: Call, plugins: Registry) -> Embedder:

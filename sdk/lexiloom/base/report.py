@@ -28,6 +28,8 @@ class Report(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Tokens that have no vector, with how often each occurred."""
     empty_rows: tuple[int, ...] = ()
     """Positions of the texts that had no known token and were given zeros."""
+    unanswered_rows: tuple[int, ...] = ()
+    """Positions of the texts that got no prediction, since they were blank or had no known token."""
     notes: tuple[str, ...] = ()
 
     def lines(self) -> list[str]:
@@ -47,6 +49,8 @@ class Report(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             lines.append(f"{unknown.total():,} tokens have no vector, most often {commonest}.")
         if self.empty_rows:
             lines.append(f"{len(self.empty_rows):,} texts have no known token and were given zeros.")
+        if self.unanswered_rows:
+            lines.append(f"No prediction for {_counted(len(self.unanswered_rows), 'text')}: blank, or no known token.")
         return [*lines, *self.notes]
 
     def with_reading(self, other: "Report") -> "Report":

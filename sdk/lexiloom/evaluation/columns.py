@@ -10,6 +10,7 @@ from lexiloom.base.errors import InputError
 from lexiloom.io.tables.header import extent, find_header
 from lexiloom.io.tables.table import Column, Row, Table, position_in, shown_headings
 
+_A_PAIR = "just two words or sentences and a rating"
 SAMPLE_ROWS = 200
 MAX_HEADING_ROWS = 4
 # The headings by which a column is known in a table that has more columns than its task needs.
@@ -19,6 +20,9 @@ _RATING = re.compile(
     r"score|rating|sim(ilarity)?([ _]score)?|simlex999|human.*|mean|label|分数|评分|相似度", re.IGNORECASE
 )
 _TEXT = re.compile(r"text|sentence|review|content|文本|评论|内容", re.IGNORECASE)
+_PROMPT = re.compile(r"startphrase|prompt|question|context|ctx|premise|问题|题目", re.IGNORECASE)
+_ENDING = re.compile(r"(ending|choice|option|选项)[ _-]?[0-9a-z]", re.IGNORECASE)
+_RIGHT_ENDING = re.compile(r"label|answer|答案", re.IGNORECASE)
 _LABEL = re.compile(r"label|category|class|标签|类别", re.IGNORECASE)
 
 
@@ -46,6 +50,62 @@ class SetTable:
         """Their columns, if both were chosen or have known headings."""
         return self._named([_TEXT, None, _LABEL])
 
+    def example_columns(self) -> tuple[int, list[int], int]:
+        """The columns of the text, of a second text if there is one, and of the label.
+
+        Where headings do not tell, there may be no other columns, and the labels have the fewest distinct values.
+        """
+        text, pair, label = self._chosen
+        if pair is not None or (text is None and self.has_named_pair()):
+            inputs = [self._column(text, _FIRST), self._column(pair, _SECOND)]
+        else:
+            inputs = [self._column(text, _TEXT)]
+        roles = [*inputs, self._column(label, _LABEL)]
+        if roles[-1] is None and len(inputs) == 2:
+            roles[-1] = self._column(None, _RATING)
+        free = [at for at in range(self.width) if at not in roles]
+        if roles == [None, None] and len(free) == 3 and self._are_sentences(0) and self._are_sentences(1):
+            return 0, [1], 2  # As in STS-B.
+        if None in roles and len(free) != roles.count(None):
+            raise self._unclear("just a text and a label", "Name their columns with `column` and `label`")
+        if roles[-1] is None:
+            roles[-1] = min(reversed(free), key=self._distinct)
+            free.remove(roles[-1])
+        found = [free.pop(0) if at is None else at for at in roles]
+        if len(set(found)) < len(found):
+            raise InputError(f"{self.name}: one column cannot be both a text and its label, or both texts of a pair.")
+        return found[0], found[1:-1], found[-1]
+
+    def ending_columns(self) -> tuple[int, list[int], int] | None:
+        """For multiple choice, the columns of the prompt, of the endings, and of the right ending's number."""
+        endings = [at for at, heading in enumerate(self._headings) if _ENDING.fullmatch(heading)]
+        if len(endings) > 1 and (named := self._named([_PROMPT, None, _RIGHT_ENDING])):
+            return named[0], endings, named[1]
+        last = self.width - 1
+        numbers = {line.cell(last) for line in self.rows[1:]}
+        if self._chosen != [None] * 3 or not 1 < len(numbers) < last or not all(map(str.isdecimal, numbers)):
+            return None
+        first = last - len(numbers)
+        if self.text_and_label() or not all(map(self._are_sentences, range(first - 1, last))):
+            return None
+        return first - 1, list(range(first, last)), last
+
+    def below_header(self) -> list[Line] | None:
+        """The rows under the header, if a column was chosen by its heading or the file's format has headings."""
+        if self.rows and self.rows[0].number == 0:
+            return self.rows[1:]
+        for chosen in self._chosen:
+            if isinstance(chosen, str) and (header := self._header(chosen)) is not None:
+                return self.rows[header + 1 :]
+        return self.rows[1:] if self.rows[0].cells is self._headings and self._has_known_headings() else None
+
+    def header_above(self, first_row: Line) -> Line | None:
+        at = self.rows.index(first_row)
+        return self.rows[at - 1] if at else None
+
+    def has_heading(self, heading: str) -> bool:
+        return self._header(heading) is not None
+
     def has_named_pair(self) -> bool:
         return bool(self._named([_FIRST, _SECOND, None]))
 
@@ -62,12 +122,28 @@ class SetTable:
         return None if None in found else [at for at in found if at is not None]
 
     def _column(self, chosen: Column | None, pattern: re.Pattern[str]) -> int | None:
-        head = self.rows[: MAX_HEADING_ROWS + 1]
         if chosen is not None:
-            header = find_header([Row(number, number, cells) for number, cells in head], str(chosen), self.name)
-            return position_in(self._headings if header is None else head[header].cells, chosen, self.name)
+            header = self._header(str(chosen))
+            return position_in(self._headings if header is None else self.rows[header].cells, chosen, self.name)
         matching = [at for at, heading in enumerate(self._headings) if pattern.fullmatch(heading)]
         return matching[0] if len(matching) == 1 else None
+
+    def _header(self, heading: str) -> int | None:
+        head = [Row(number, number, cells) for number, cells in self.rows[: MAX_HEADING_ROWS + 1]]
+        return find_header(head, heading, self.name)
+
+    def _has_known_headings(self) -> bool:
+        patterns = (_TEXT, _LABEL, _FIRST, _SECOND, _ENDING)
+        return sum(any(pattern.fullmatch(heading) for pattern in patterns) for heading in self._headings) > 1
+
+    def _are_sentences(self, at: int) -> bool:
+        """Unlike ids, names and categories, they vary and have several words."""
+        cells = [line.cell(at) for line in self.rows[:SAMPLE_ROWS]]
+        are_long = mostly([" " in cell or (len(cell) > 4 and not cell.isascii()) for cell in cells])
+        return are_long and len(set(cells)) > len(cells) / 4
+
+    def _distinct(self, at: int) -> int:
+        return len({line.cell(at) for line in self.rows})
 
     def pair_columns(self) -> tuple[int, int, int]:
         texts = self._named([_FIRST, _SECOND, None]) or self.columns_where(is_text)
@@ -78,16 +154,16 @@ class SetTable:
             numbers = self.columns_where(is_number)
             ratings = [at for at in numbers if at > texts[1]] or numbers
             if len(ratings) != 1:
-                raise self._unclear("Name the column of ratings with `label`")
+                raise self._unclear(_A_PAIR, "Name the column of ratings with `label`")
             rating = ratings[0]
         before = [at for at in texts if at < rating] or texts  # Remarks may follow the rating.
         if len(before) != 2:
-            raise self._unclear("Name the two texts' columns with `column` and `pair`")
+            raise self._unclear(_A_PAIR, "Name the two texts' columns with `column` and `pair`")
         return before[0], before[1], rating
 
-    def _unclear(self, advice: str) -> InputError:
+    def _unclear(self, expected: str, advice: str) -> InputError:
         return InputError(
-            f"{self.name} does not have just two words or sentences and a rating. {advice}, by heading or by position"
+            f"{self.name} does not have {expected}. {advice}, by heading or by position"
             f" from 0. Its first row is: {', '.join(map(repr, shown_headings(self._headings)))}."
         )
 

@@ -4,7 +4,6 @@ A probe learns from the training set if there is one, and otherwise by five-fold
 """
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import accumulate, chain, pairwise
 from typing import Any
@@ -15,8 +14,10 @@ from lexiloom.analysis.senses import word_vectors
 from lexiloom.base.arrays import Floats
 from lexiloom.base.errors import InputError
 from lexiloom.base.threads import run_watched
+from lexiloom.evaluation.labelled import read_examples
 from lexiloom.evaluation.score import Score, f1_score
 from lexiloom.evaluation.sets import TestSet
+from lexiloom.evaluation.tags import entity_spans
 from lexiloom.plugins.extensions import find
 from lexiloom.vectors.contextual import TokenEmbedder
 from lexiloom.vectors.embedder import Embedder
@@ -29,8 +30,10 @@ def classification(embedder: Embedder, test: TestSet, train: TestSet | None, opt
     """Accuracy over every text. One with no known token is left to the probe's best guess, and lowers coverage."""
 
     def examples(part: TestSet) -> tuple[Floats, list[str]]:
-        texts, labels = part.labelled()
-        return embedder.embed(texts, on_empty="zeros", **options), labels
+        read = read_examples(part, "classification")
+        if read.pairs is not None or read.task != "classification":
+            raise InputError(f"{part.name} does not have one text and one label in each row, as a probe needs.")
+        return embedder.embed(read.texts, on_empty="zeros", **options), read.targets
 
     features, labels = examples(test)
     right = _predict(features, labels, np.arange(len(labels)), examples(train) if train else None) == np.array(labels)
@@ -76,18 +79,6 @@ def entities(embedder: Embedder, test: TestSet, train: TestSet | None) -> Score:
         sections={kind: score({kind}, kind_of == kind) for kind in sorted({kind for kind, _, _ in expected})},
         notes=() if train else _CROSS_VALIDATED,
     )
-
-
-def entity_spans(tags: list[str], sentence_of: list[int]) -> Iterator[tuple[str, int, int]]:
-    """Each entity's kind, start and end. As in conlleval, an I- tag that continues nothing starts an entity."""
-    start = 0
-    for at in range(1, len(tags) + 1):
-        before = tags[at - 1]
-        same = at < len(tags) and sentence_of[at] == sentence_of[at - 1] and tags[at][2:] == before[2:]
-        if not (same and tags[at][0] in "IEL" and before[0] in "BI"):
-            if before != "O":
-                yield before[2:], start, at
-            start = at
 
 
 def _sentence_matrices(embedder: Embedder, sentences: list[list[str]]) -> list[Floats]:

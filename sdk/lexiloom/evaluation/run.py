@@ -9,6 +9,7 @@ from lexiloom.base.arguments import check_k
 from lexiloom.base.errors import InputError, OptionError, check_choice
 from lexiloom.base.progress import ProgressCallback, watch
 from lexiloom.corpus.options import ReadOptions
+from lexiloom.evaluation.predictions import score_on_file
 from lexiloom.evaluation.probes import classification, entities
 from lexiloom.evaluation.score import Score
 from lexiloom.evaluation.segmentation import segmentation
@@ -17,13 +18,14 @@ from lexiloom.evaluation.similarity import analogies, sentence_similarity, word_
 from lexiloom.io.downloads import file_or_download
 from lexiloom.io.paths import StrPath
 from lexiloom.plugins.extensions import require
+from lexiloom.prediction.predictor import Predictor
 from lexiloom.tokens.tokenizer import Tokenizer
 from lexiloom.vectors.embedder import Embedder, TextEmbedder
 from lexiloom.vectors.model import Model
 
 
 def evaluate(
-    subject: Embedder | Tokenizer,
+    subject: Embedder | Tokenizer | Predictor,
     test_set: StrPath,
     *,
     task: Task | None = None,
@@ -37,7 +39,7 @@ def evaluate(
     cancel: threading.Event | None = None,
     **options: Any,
 ) -> Score:
-    """Score a model, or a tokenizer's segmentation, on a file or on a name that `download` knows.
+    """Score a model, a predictor, or a tokenizer's segmentation, on a file or on a name that `download` knows.
 
     The `task` is detected from the file unless it is given. `train` is what a probe learns from. Analogies and word
     pairs use only the model's first `restrict` words. In a table with further columns, `column`, `pair` and `label`
@@ -53,6 +55,12 @@ def evaluate(
         return TestSet(file_or_download(name), reading, pair, label)
 
     with watch(progress, cancel):
+        if isinstance(subject, Predictor):
+            if given := [
+                name for name, value in {"task": task, "train": train, **options}.items() if value is not None
+            ]:
+                raise OptionError(f"evaluate has no option {given[0]!r} for a predictor.")
+            return score_on_file(subject, read(test_set))
         test, training = read(test_set), None if train is None else read(train)
         if task == "segmentation" or isinstance(subject, Tokenizer):
             if task not in (None, "segmentation"):

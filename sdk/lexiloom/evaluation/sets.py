@@ -1,11 +1,10 @@
 """Reading test sets, and detecting their task from their content."""
 
 import re
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import dropwhile
 from statistics import median
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from lexiloom.base.errors import InputError
 from lexiloom.base.report import Report
@@ -22,6 +21,7 @@ from lexiloom.evaluation.columns import (
     text_rows,
     trimmed,
 )
+from lexiloom.evaluation.tags import is_chunk_tag
 from lexiloom.io.paths import StrPath
 from lexiloom.io.streams import open_input
 from lexiloom.io.tables.delimited import delimited_table
@@ -32,7 +32,7 @@ from lexiloom.kernels.caching import cached_property
 
 Task = Literal["analogy", "similarity", "sts", "classification", "ner", "segmentation"]
 
-_TAG = re.compile(r"O|[BIESUL]-\S+")
+_SQUAD = re.compile(r'"paragraphs"\s*:\s*\[\s*\{')
 _COMMENT = re.compile(r"#+( |[^\t,]*$)")
 
 
@@ -58,12 +58,18 @@ class TestSet:
     ) -> None:
         self._reading = reading
         self._chosen = [reading.column, pair, label]
+        self.has_chosen_columns = self._chosen != [None] * 3
         self.notes: list[str] = []
+        self.headings: dict[str, Any] = {}
+        """Those of the `column`, `pair` and `label` that examples were read from."""
+        self.squad_json: str | None = None
         self._stored_rows: list[Line] | None = None  # From a file that has cells of its own, such as a workbook.
         with open_input(path) as opened:
             file = TextOrTable(opened, reading.encoding, reading.errors)
             self.name = file.name
-            if file.format in ("text", "delimited") and reading.sheet is None:
+            if file.format == "json" and _SQUAD.search(file.start):
+                self.squad_json, self.lines = join_blocks(file.blocks, file.name), []
+            elif file.format in ("text", "delimited") and reading.sheet is None:
                 self.lines = join_blocks(file.blocks, file.name).split("\n")
             else:
                 table = file.table(sheet=reading.sheet)
@@ -74,21 +80,24 @@ class TestSet:
         self.notes += Report(replaced_characters=file.text.replaced).lines()
 
     def task(self) -> Task:
+        if self.squad_json is not None:
+            raise InputError(f"{self.name} holds questions, which test a predictor that answers them, and no embedder.")
         head = [line for _, line in self._numbered()[:SAMPLE_ROWS]]
         if not head:
             raise InputError(f"{self.name} is empty.")
-        # Tags in any column and with any delimiter count, so that `tagged` can say what is wrong with the layout.
-        if mostly([any(map(_TAG.fullmatch, re.split(r'[\s,;"]+', line))) for line in head]):
+        if self.has_tags():
             return "ner"
+        if head[0].startswith("__label__"):
+            return "classification"
         if head[0].startswith(":"):
             return "analogy"
-        rows = self._table.rows[:SAMPLE_ROWS]
-        if self._chosen[1] is None and self._table.text_and_label() and not self._table.has_named_pair():
+        rows = self.table.rows[:SAMPLE_ROWS]
+        if self._chosen[1] is None and self.table.text_and_label() and not self.table.has_named_pair():
             return "classification"
-        texts = self._table.columns_where(is_text)
-        if len(texts) >= 2 and self._table.columns_where(is_number):
+        texts = self.table.columns_where(is_text)
+        if len(texts) >= 2 and self.table.columns_where(is_number):
             # Chinese has no spaces to count words by, and there a word has at most about twelve bytes.
-            seconds = [line.cell(self._table.pair_columns()[1]) for line in rows]
+            seconds = [line.cell(self.table.pair_columns()[1]) for line in rows]
             return "sts" if median(max(len(it.split()), len(it.encode()) / 12) for it in seconds) >= 2 else "similarity"
         if len(texts) == 4 and mostly([len(cells) == 4 and len(" ".join(cells).split()) == 4 for _, cells in rows]):
             return "analogy"
@@ -100,6 +109,19 @@ class TestSet:
             " `column` and the `label`. A file of segmented text takes a tokenizer."
         )
 
+    def prefer_columns(self, columns: Mapping[str, object]) -> None:
+        """Choose the columns that a predictor was fitted on, if the user chose none and the table has them all."""
+        names: list[Any] = [columns.get(role) for role in ("column", "pair", "label")]
+        if self.has_chosen_columns or not any(isinstance(name, str) for name in names) or not self.lines:
+            return
+        if all(isinstance(name, str) and self.table.has_heading(name) for name in names if name is not None):
+            self._chosen[:], self.has_chosen_columns = names, True
+
+    def has_tags(self) -> bool:
+        """Tags in any column and with any delimiter count, so that `tagged` can say what is wrong with the layout."""
+        head = [line for line in self.lines[: 2 * SAMPLE_ROWS] if line.strip(" \t,;") and not _COMMENT.match(line)]
+        return mostly([any(map(is_chunk_tag, re.split(r'[\s,;"]+', line))) for line in head])
+
     def questions(self) -> list[Question]:
         questions, section = [], "all"
         for number, line in self._numbered():
@@ -109,46 +131,30 @@ class TestSet:
             elif len(words) == 4:
                 questions.append(Question(section, words))
             else:
-                raise self._error(number, f"an analogy has four words, and this line has {len(line.split())}")
+                raise self.error(number, f"an analogy has four words, and this line has {len(line.split())}")
         return questions
 
     def pairs(self) -> list[Pair]:
-        first, second, rated = self._table.pair_columns()
-        rows = self._data(lambda line: is_number(line.cell(rated)))
+        first, second, rated = self.table.pair_columns()
+        rows = self.data_rows(lambda line: is_number(line.cell(rated)))
         pairs = []
         for line in rows:
-            if (rating := parse_rating(line.cell(rated))) is None or len(line.cells) > self._table.width:
-                raise self._error(line.number, "expected two words or sentences, and a rating")
+            if (rating := parse_rating(line.cell(rated))) is None or len(line.cells) > self.table.width:
+                raise self.error(line.number, "expected two words or sentences, and a rating")
             pairs.append(Pair(line.cell(first), line.cell(second), rating))
         return pairs
 
-    def labelled(self) -> tuple[list[str], list[str]]:
-        """The texts and their labels. Of two columns without known headings, the labels have fewer distinct values."""
-        if named := self._table.text_and_label():
-            (text, label), width = named, self._table.width
-        else:
-            distinct = [len({cells[side] for _, cells in self._table.rows if len(cells) == 2}) for side in (0, 1)]
-            (text, label), width = (0, 1) if distinct[1] <= distinct[0] else (1, 0), 2
-        counts = Counter(line.cell(label) for line in self._table.rows)
-        rows = self._data(lambda line: bool(line.cell(label)) and counts[line.cell(label)] > 1)
-        for line in rows:
-            if len(line.cells) > width or not (name := line.cell(label)):
-                raise self._error(line.number, "expected a text and a label; `column` and `label` choose among more")
-            if counts[name] == 1:
-                self.notes.append(f"{self.name}, line {line.number:,}: no other row has the label {name[:40]!r}.")
-        return [line.cell(text) for line in rows], [line.cell(label) for line in rows]
-
-    def tagged(self) -> list[list[tuple[str, str]]]:
-        """Sentences of tokens with their tags. A blank line ends a sentence."""
+    def tagged(self, any_tags: bool = False) -> list[list[tuple[str, str]]]:
+        """Sentences of tokens with their tags. A blank line ends a sentence. Unless `any_tags`, they mark chunks."""
         sentences: list[list[tuple[str, str]]] = [[]]
         for number, line in enumerate(self.lines, 1):
             fields = re.findall("[^ \t]+", line)
             if not fields or fields[0] == "-DOCSTART-":
                 sentences.append([])
-            elif len(fields) > 1 and _TAG.fullmatch(fields[-1]):
+            elif len(fields) > 1 and (is_chunk_tag(fields[-1]) or (any_tags and not line.startswith("# "))):
                 sentences[-1].append((fields[0], fields[-1]))
             elif not line.startswith("#"):
-                raise self._error(number, "expected a token, a tab or a space, and last a tag such as O or B-person")
+                raise self.error(number, "expected a token, a tab or a space, and last a tag such as O or B-person")
         return [sentence for sentence in sentences if sentence]
 
     def _numbered(self) -> list[tuple[int, str]]:
@@ -157,7 +163,7 @@ class TestSet:
         return list(dropwhile(lambda numbered: _COMMENT.match(numbered[1]), filled))
 
     @cached_property
-    def _table(self) -> SetTable:
+    def table(self) -> SetTable:
         return SetTable(
             self.name, self._split_lines() if self._stored_rows is None else self._stored_rows, self._chosen
         )
@@ -173,14 +179,14 @@ class TestSet:
             return [Line(number, line.split()) for number, line in self._numbered()]
         return rows
 
-    def _data(self, is_data: Callable[[Line], bool]) -> list[Line]:
+    def data_rows(self, is_data: Callable[[Line], bool]) -> list[Line]:
         """The table without its titles and headings. They are noted, since a first row with a fault looks the same."""
-        first = next((at for at, line in enumerate(self._table.rows[: MAX_HEADING_ROWS + 1]) if is_data(line)), 0)
-        for number, _ in self._table.rows[:first]:
+        first = next((at for at, line in enumerate(self.table.rows[: MAX_HEADING_ROWS + 1]) if is_data(line)), 0)
+        for number, _ in self.table.rows[:first]:
             if number:
                 shown = self.lines[number - 1][:60]
                 self.notes.append(f"{self.name}, line {number:,} was taken as a heading: {shown!r}")
-        return self._table.rows[first:]
+        return self.table.rows[first:]
 
-    def _error(self, number: int, problem: str) -> InputError:
+    def error(self, number: int, problem: str) -> InputError:
         return InputError(f"{self.name}, line {number:,}: {problem}: {self.lines[number - 1][:80]!r}")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pluggy
 
 from lexiloom.base.errors import PluginError
-from lexiloom.plugins.specs import EmbedderSpec, FilterSpec, FormatSpec, Spec, TokenizerSpec
+from lexiloom.plugins.specs import EmbedderSpec, FilterSpec, FormatSpec, PredictorSpec, Spec, TokenizerSpec
 
 PROJECT = "lexiloom"
 API_VERSION = 1
@@ -48,9 +48,16 @@ def lexiloom_formats() -> Iterable[FormatSpec]:
     raise NotImplementedError
 
 
+@hookspec
+def lexiloom_predictors() -> Iterable[PredictorSpec]:
+    """Announce methods that learn from labelled texts."""
+    raise NotImplementedError
+
+
 SPEC_TYPES: dict[str, type[Spec]] = {
     "lexiloom_tokenizers": TokenizerSpec,
     "lexiloom_filters": FilterSpec,
     "lexiloom_embedders": EmbedderSpec,
     "lexiloom_formats": FormatSpec,
+    "lexiloom_predictors": PredictorSpec,
 }

@@ -17,7 +17,7 @@ import pluggy
 from lexiloom.base.arguments import checks_keywords
 from lexiloom.base.errors import LexiloomError, PluginError, SpecError, choices_hint
 from lexiloom.plugins import hooks
-from lexiloom.plugins.specs import EmbedderSpec, FilterSpec, FormatSpec, Spec, TokenizerSpec, Trainer
+from lexiloom.plugins.specs import EmbedderSpec, FilterSpec, FormatSpec, PredictorSpec, Spec, TokenizerSpec, Trainer
 
 SpecType = TypeVar("SpecType", bound=Spec)
 
@@ -26,6 +26,11 @@ _TRAIN_ARGUMENTS = {
     *("corpus", "tokenizer", "start_from", "resume", "checkpoint", "output"),
     *("column", "sheet", "separator", "rest_of_line", "encoding", "errors"),
     *("progress", "cancel", "plugins", "json", "help", "file", "keep_corpus", "client", "cluster"),
+}
+_FIT_ARGUMENTS = {
+    *("data", "labels", "pairs", "pair", "label", "task", "tokenizer", "embedder", "held_back", "output"),
+    *("column", "sheet", "separator", "rest_of_line", "encoding", "errors"),
+    *("progress", "cancel", "plugins", "json", "help"),
 }
 
 
@@ -97,8 +102,11 @@ class Registry:
     def format(self, name: str) -> FormatSpec:
         return self._choose(name, self.specs(FormatSpec), "format")
 
+    def predictor(self, name: str) -> PredictorSpec:
+        return self._choose(name, self.specs(PredictorSpec), "predictor")
+
     def named(self, name: str) -> list[Spec]:
-        """Whatever has this name: a format may share it with a tokenizer, a filter or an embedder."""
+        """Whatever has this name: a format and a predictor may share it with a spec of another kind."""
         self._choose(name, self.specs(Spec), "plugin")
         return [spec for plugin in self.plugins for spec in plugin.specs if spec.name == name]
 
@@ -192,13 +200,15 @@ def _check(spec: Spec) -> None:
         for field in options.fields():
             if use == "training" and field.name in _TRAIN_ARGUMENTS:
                 raise PluginError(f"The training option {field.name!r} of {spec.name} is an argument of train itself.")
+            if isinstance(spec, PredictorSpec) and field.name in _FIT_ARGUMENTS:
+                raise PluginError(f"The option {field.name!r} of {spec.name} is an argument of fit itself.")
 
 
 def _without_clashes(plugins: list[Plugin]) -> list[Plugin]:
     """Withdraw each name that is claimed twice. Only lexiloom's own plugins keep theirs, whatever the load order."""
 
-    def key(spec: Spec) -> tuple[bool, str]:
-        return isinstance(spec, FormatSpec), spec.name
+    def key(spec: Spec) -> tuple[str, str]:
+        return spec.kind if isinstance(spec, FormatSpec | PredictorSpec) else "", spec.name
 
     claims = defaultdict(list)
     for plugin in plugins:

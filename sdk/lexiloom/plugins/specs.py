@@ -12,6 +12,10 @@ from lexiloom.plugins.options import Options
 
 if TYPE_CHECKING:
     from lexiloom.api.source import Source
+    from lexiloom.prediction.examples import PredictionTask
+    from lexiloom.prediction.fitting import Fitting
+    from lexiloom.prediction.predictor import Predictor
+    from lexiloom.prediction.storage import SavedPredictor
     from lexiloom.tokens.protocols import BulkCutter, Cutter, Dropper, Rewriter
     from lexiloom.tokens.resources import Resources
     from lexiloom.tokens.tokenizer import Tokenizer
@@ -112,6 +116,33 @@ class FormatSpec(Spec):
     read: Callable[[VectorFile], Model] | None = None
     write: Callable[[Model, Path], None] | None = None
     suffixes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class PredictorSpec(Spec):
+    """`fit(fitting, options)` learns a predictor from labelled examples, and `restore(saved)` opens its `.loom` file.
+
+    It can learn the `tasks` that are listed, from `pairs` of texts too if that is set. It `needs` a tokenizer, an
+    embedder or neither. Once the held-back rows are scored, `refit(fitting, options, predictor)` learns from all the
+    rows, where that is quick. With `folder`, the result is saved as a folder; otherwise its own `save` may take the
+    `suffixes` of other formats. `read(file)` opens such a file if `recognise(head)` knows its first bytes, and
+    `opens(name)` gives the predictor in a folder or a hub id of this plugin's own, and None for any other.
+    """
+
+    kind = "predictor"
+
+    fit: Callable[[Fitting, Any], Predictor]
+    options: type[Options] = Options
+    restore: Callable[[SavedPredictor], Predictor] | None = None
+    tasks: tuple[PredictionTask, ...] = ("classification",)
+    pairs: bool = False
+    needs: Literal["tokenizer", "embedder"] | None = "tokenizer"
+    refit: Callable[[Fitting, Any, Any], Predictor] | None = None
+    folder: bool = False
+    suffixes: tuple[str, ...] = ()
+    recognise: Callable[[bytes], bool] | None = None
+    read: Callable[[VectorFile], Predictor] | None = None
+    opens: Callable[[str], Predictor | None] | None = None
 
 
 def lazily(target: str) -> Callable[..., Any]:

@@ -12,9 +12,11 @@ from lexiloom_tui.cli import (
     concordance,
     context,
     explaining,
+    fitting,
     indexes,
     keywords,
     launch,
+    predicting,
     queries,
     scaffold,
     scoring,
@@ -34,6 +36,7 @@ def build() -> typer.Typer:
     app.callback(invoke_without_command=True)(_root)
     app.command("demo")(launch.demo_command())
     app.add_typer(training.commands(), name="train")
+    app.add_typer(fitting.commands(), name="fit")
     for command in (
         launch.tui,
         tokens.tokenize,
@@ -51,6 +54,7 @@ def build() -> typer.Typer:
         explaining.cooccur,
         context.fill,
         context.senses,
+        predicting.predict,
         texts.embed,
         texts.search,
         indexes.index,

@@ -8,14 +8,19 @@ import typer
 import lexiloom as lx
 from lexiloom_tui.cli.arguments import AsJson, Limit, Pooling, Reading, embed_options, takes_reading
 from lexiloom_tui.inputs import column_choice, open_subject
-from lexiloom_tui.output import notice, print_json, print_table
+from lexiloom_tui.output import notice, print_json, print_table, write
 
 Task = Literal["analogy", "similarity", "sts", "classification", "ner", "segmentation"]
+
+_ALSO_SHOWN = ("macro F1", "micro F1", "Matthews", "pearson", "exact match")
+_MOST_LABELS_IN_A_MATRIX = 12
 
 
 @takes_reading
 def evaluate(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A model or, for segmentation, a tokenizer.")],
+    model: Annotated[
+        str, typer.Argument(metavar="MODEL", help="A model, a predictor or, for segmentation, a tokenizer.")
+    ],
     sets: Annotated[list[str], typer.Argument(metavar="SET", help="Files, or names that `download` knows.")],
     others: Annotated[
         list[str] | None, typer.Option("--model", "-m", metavar="MODEL", help="Another model, to show beside it.")
@@ -37,8 +42,10 @@ def evaluate(
     """Score models on test sets, with the share of each set covered."""
     names = [model, *(others or [])]
     results = []
+    is_predictor = True
     for name in names:
         subject = open_subject(name, limit)
+        is_predictor &= isinstance(subject, lx.Predictor)
         settings = {
             "task": task,
             "train": train,
@@ -62,13 +69,44 @@ def evaluate(
     rows = []
     for test_set, scores in zip(sets, zip(*results, strict=True), strict=True):
         rows.append([Path(test_set).name, scores[0].metric, *map(_cell, scores)])
+        for measure in (name for name in _ALSO_SHOWN if is_predictor and name in scores[0].details):
+            rows.append(["", measure, *(_figure(score.details.get(measure)) for score in scores)])
         for section in scores[0].sections if sections else ():
-            rows.append([f"  {section}", "", *(_cell(score.sections[section]) for score in scores)])
+            rows.append([f"  {section}", "", *(_cell(score.sections.get(section)) for score in scores)])
     print_table(["set", "measure", *names], rows, "score (coverage)")
+    if is_predictor and len(results) == len(sets) == 1 and not sections:
+        _print_labels(results[0][0])
 
 
-def _cell(score: "lx.Score") -> str:
-    return f"{'-' if score.score is None else f'{score.score:.3f}'} ({score.coverage:.0%})"
+def _print_labels(score: "lx.Score") -> None:
+    """Each label's scores, and the confusion matrix. With many labels, its largest cells stand for it."""
+    if not score.sections:
+        return
+    write("\n")
+    rows = [
+        (label, *map(_figure, (own.details["precision"], own.details["recall"], own.score)), own.total)
+        for label, own in score.sections.items()
+    ]
+    print_table(["label", "precision", "recall", "F1", "count"], rows, "Each label")
+    if not isinstance(score, lx.LabelScore):
+        return
+    write("\n")
+    labels = list(score.sections)
+    if len(labels) <= _MOST_LABELS_IN_A_MATRIX:
+        matrix = [(label, *(row.get(other, 0) for other in labels)) for label, row in score.confusion.items()]
+        print_table(["right \\ predicted", *labels], matrix, "Confusion matrix")
+        return
+    cells = [(label, other, count) for label, row in score.confusion.items() for other, count in row.items()]
+    mistakes = sorted((cell for cell in cells if cell[0] != cell[1]), key=lambda cell: -cell[2])
+    print_table(["right", "predicted", "rows"], mistakes[:15], "Commonest confusions (--json has them all)")
+
+
+def _cell(score: "lx.Score | None") -> str:
+    return "-" if score is None else f"{_figure(score.score)} ({score.coverage:.0%})"
+
+
+def _figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"
 
 
 def _facts(score: "lx.Score") -> dict[str, object]:

@@ -46,6 +46,7 @@ def tell_saved(output: str, report: "lx.Report", as_json: bool) -> None:
 
 
 def tell_reading(report: "lx.Report") -> None:
-    """Say what was assumed or replaced while a file was read."""
-    for line in lx.Report(replaced_characters=report.replaced_characters, notes=report.notes).lines():
+    """Say what was assumed or replaced while a file was read, and how many rows got no prediction."""
+    told = {field: getattr(report, field) for field in ("replaced_characters", "unanswered_rows", "notes")}
+    for line in lx.Report(**told).lines():
         notice(line)

@@ -31,6 +31,8 @@ class TextOrTable:
         self.blocks = self.text.blocks()
         self._file = file
         self._suffix = content_suffix(file.name)
+        self.start = ""
+        """The first block, if the file is text."""
         self.format = self._detect()
 
     def lines(self) -> Iterator[str]:
@@ -61,8 +63,8 @@ class TextOrTable:
             return "parquet"
         if start.startswith((ZIP_START, _OLD_OFFICE_START)):
             return "workbook"
-        first = next(self.blocks, "")
-        self.blocks = chain([first], self.blocks)
-        if self._suffix in JSON_SUFFIXES or starts_as_json(first):
+        self.start = next(self.blocks, "")
+        self.blocks = chain([self.start], self.blocks)
+        if self._suffix in JSON_SUFFIXES or starts_as_json(self.start):
             return "json"
         return "delimited" if self._suffix in TABLE_SUFFIXES else "text"

@@ -1,0 +1,1 @@
+"""Supervised work: labelled examples, and the predictors that are fitted to them."""
