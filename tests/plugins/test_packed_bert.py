@@ -228,9 +228,9 @@ def test_every_activation_of_a_dense_module_equals_torchs():
 def test_torch_keeps_to_the_cores_and_is_left_as_it_was(monkeypatch):
     import torch
 
-    from lexiloom_plugins.bert.devices import limited_threads
+    from lexiloom.training import devices, limited_threads
 
-    monkeypatch.setattr(team, "available_cores", lambda: 1)
+    monkeypatch.setattr(devices, "available_cores", lambda: 1)
     before = torch.get_num_threads()
     with limited_threads():
         assert torch.get_num_threads() == 1

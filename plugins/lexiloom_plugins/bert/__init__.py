@@ -6,12 +6,12 @@ from functools import partial
 from typing import Any
 
 import lexiloom as lx
-from lexiloom_plugins.bert.extra import HOW_TO_INSTALL, has_extra, require_extra
+from lexiloom_plugins.bert.extra import EXTRA
 from lexiloom_plugins.bert.options import BertOptions, GptOptions, PretrainingOptions
 
 
 def _train(*arguments: object) -> Any:
-    require_extra("Training BERT")
+    EXTRA.require("Training BERT")
     return lx.lazily(f"{__name__}.pretraining:train")(*arguments)
 
 
@@ -33,7 +33,7 @@ def lexiloom_embedders() -> list[lx.EmbedderSpec]:
     return [
         lx.EmbedderSpec(
             name,
-            summary if name == "bert" or has_extra() else f"{summary} {HOW_TO_INSTALL}",
+            summary if name == "bert" or EXTRA.is_installed() else f"{summary} {EXTRA.how_to_install}",
             trains,
             create=lx.lazily(f"{__name__}.embedder:Transformer"),
             options=options,

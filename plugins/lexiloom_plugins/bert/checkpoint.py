@@ -1,6 +1,7 @@
 """A checkpoint's files: its configuration, its tokenizer and where its weights are. Nothing here needs torch."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ _VOCABULARIES = (
     "sentencepiece.bpe.model",
     "spm.model",
 )
+_STATIC = re.compile(r'"model_type":\s*"model2vec"|\.(Sparse)?StaticEmbedding"')
 _TRANSFORMER_SETTINGS = [
     f"sentence_{name}_config.json" for name in ("bert", "roberta", "distilbert", "camembert", "albert", "xlm-roberta")
 ]
@@ -183,7 +185,13 @@ def file_stamp(file: Path) -> tuple[Path, int, int]:
         return file.resolve(), file.stat().st_size, file.stat().st_mtime_ns
 
 
+def is_transformer(name: str) -> bool:
+    """Checkpoints of static vectors, such as model2vec's, may have a config.json too."""
+    if lx.checkpoint_file(name, "config.json", required=False) is None:
+        return False
+    files = (lx.checkpoint_file(name, file, required=False) for file in ("config.json", "modules.json"))
+    return not any(_STATIC.search(lx.read_text(file)) for file in files if file)
+
+
 def opens(kind: str, name: str) -> dict[str, Any] | None:
-    if Path(name).expanduser().is_dir() and not (Path(name).expanduser() / "config.json").is_file():
-        return None
-    return {"model": name} if Checkpoint(name).kind == kind else None
+    return {"model": name} if is_transformer(name) and Checkpoint(name).kind == kind else None

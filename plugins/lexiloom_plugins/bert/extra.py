@@ -4,25 +4,15 @@ import ctypes
 import platform
 import sys
 from importlib.metadata import PackageNotFoundError, version
-from importlib.util import find_spec
 
-import lexiloom as lx
+from lexiloom.training import Extra
 
-HOW_TO_INSTALL = 'Needs the bert extra: in lexiloom\'s folder, run pip install ".[bert]".'
-
-
-def has_extra() -> bool:
-    return all(map(find_spec, ("torch", "transformers")))
-
-
-def require_extra(subject: str) -> None:
-    if not has_extra():
-        raise lx.PluginError(f"{subject} takes torch and transformers. {HOW_TO_INSTALL}")
+EXTRA = Extra("bert", "torch", "transformers")
 
 
 def may_have_gpu() -> bool:
     """False only where torch would find none."""
-    if not has_extra():
+    if not EXTRA.is_installed():
         return False
     if sys.platform == "darwin":
         return platform.machine() == "arm64"

@@ -12,7 +12,7 @@ from transformers.utils import logging
 
 import lexiloom as lx
 from lexiloom.kernels import ForkSafeLock
-from lexiloom_plugins.bert.devices import Tensor, limited_threads, survive_fork, torch_threads
+from lexiloom.training import Tensor, limited_threads, survive_fork, torch_threads
 from lexiloom_plugins.bert.inputs import Row
 from lexiloom_plugins.bert.weights import Weights
 

@@ -10,8 +10,8 @@ from torch.nn import functional
 
 import lexiloom as lx
 from lexiloom import training
+from lexiloom.training import Tensor, choose_device, limited_threads, survive_fork
 from lexiloom_plugins.bert import starting, storage
-from lexiloom_plugins.bert.devices import Tensor, choose_device, limited_threads, survive_fork
 from lexiloom_plugins.bert.embedder import Transformer, from_folder
 from lexiloom_plugins.bert.examples import Batch, Examples
 from lexiloom_plugins.bert.options import BertOptions, PretrainingOptions
@@ -72,7 +72,7 @@ class _Run:
         self._model = start.model.to(device)
         self._options, self._epochs, self._lr = options, epochs, lr
         self._commonest = start.tokenizer.vocab[start.corpus.words[0]]
-        split = _held_out_start(start.corpus)
+        split = training.held_out_start(start.corpus, min(int(start.corpus.tokens * _HELD_OUT_SHARE), _MAX_HELD_OUT))
         self._examples = Examples(start.corpus, start.tokenizer, 0, split)
         self._held_out = self._held_out_batches(Examples(start.corpus, start.tokenizer, split, len(start.corpus)))
         self._stride = options.max_length - 3
@@ -88,15 +88,7 @@ class _Run:
         self.scores[0] = self._score()
 
     def state(self) -> dict[str, Any]:
-        """The arrays to checkpoint. AdamW makes its moments lazily, so it first takes a step that changes nothing."""
-        for parameter in self._model.parameters():
-            parameter.grad = torch.zeros_like(parameter)
-        self._optimizer_step(0.0)
-        tensors: dict[str, Tensor] = {}
-        for name, parameter in self._model.named_parameters():
-            self._optimizer.state[parameter]["step"].zero_()
-            tensors |= {name: parameter, **{f"{name}.{key}": t for key, t in self._optimizer.state[parameter].items()}}
-        return {"scores": self.scores, **{name: _AsArray(tensor) for name, tensor in tensors.items()}}
+        return {"scores": self.scores, **training.checkpoint_arrays(self._model.named_parameters(), self._optimizer)}
 
     def plan(self, epoch: int) -> list[list[_Step]]:
         random = np.random.default_rng([self._options.seed, epoch])
@@ -168,27 +160,3 @@ class _Run:
 def _at_masks(batch: Batch, mask: int, values: Any) -> Any:
     """From one value for each predicted token, select those at a [MASK]. An unchanged token is too easy to score."""
     return values[batch.input_ids[batch.predicted] == mask]
-
-
-def _held_out_start(corpus: lx.Corpus) -> int:
-    """Where the corpus's last tokens start. Counting only tokens keeps blank lines from emptying either part."""
-    wanted = min(int(corpus.tokens * _HELD_OUT_SHARE), _MAX_HELD_OUT)
-    start = len(corpus)
-    while wanted:
-        stop, start = start, max(start - wanted, 0)
-        wanted -= int(np.count_nonzero(corpus.read(start, stop) != lx.LINE_END))
-    return start
-
-
-class _AsArray:
-    """A tensor on any device, as checkpoints see an array."""
-
-    def __init__(self, tensor: Tensor) -> None:
-        self._tensor = tensor.detach()
-        self.nbytes = tensor.nbytes
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        return self._tensor.cpu().numpy()
-
-    def __setitem__(self, _: Any, values: Any) -> None:
-        self._tensor.copy_(torch.tensor(values).reshape(self._tensor.shape))

@@ -9,7 +9,7 @@ import numpy as np
 
 import lexiloom as lx
 from lexiloom_plugins.bert.checkpoint import Checkpoint
-from lexiloom_plugins.bert.extra import may_have_gpu, require_extra
+from lexiloom_plugins.bert.extra import EXTRA, may_have_gpu
 from lexiloom_plugins.bert.heads import Heads
 from lexiloom_plugins.bert.inputs import Row, batches
 from lexiloom_plugins.bert.options import BertOptions
@@ -61,9 +61,9 @@ def _torch_device(checkpoint: Checkpoint, options: BertOptions) -> Any:
     if packs and (options.device == "cpu" or (options.device is None and not may_have_gpu())):
         return None
     if not can_pack(checkpoint):
-        require_extra(f"Running {checkpoint.name}, a {checkpoint.config['model_type']} model,")
-    require_extra(f'device="{options.device}"' if packs else 'precision="bfloat16"')
-    from lexiloom_plugins.bert.devices import choose_device, cpu_has_bfloat16, survive_fork
+        EXTRA.require(f"Running {checkpoint.name}, a {checkpoint.config['model_type']} model,")
+    EXTRA.require(f'device="{options.device}"' if packs else 'precision="bfloat16"')
+    from lexiloom.training import choose_device, cpu_has_bfloat16, survive_fork
 
     survive_fork()
     device = choose_device(options.device)

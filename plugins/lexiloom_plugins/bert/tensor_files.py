@@ -13,7 +13,7 @@ import numpy as np
 import safetensors
 
 import lexiloom as lx
-from lexiloom_plugins.bert.extra import require_extra
+from lexiloom_plugins.bert.extra import EXTRA
 
 _MAPPED_ABOVE_BYTES = 1 << 28  # As for vector files: shortening a mapped file kills the process.
 _FLOAT_TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2"}
@@ -29,7 +29,7 @@ def read_tensors(file: Path) -> dict[str, StoredTensor]:
     """From safetensors, or from torch's pickle through the reader that builds only tensors and runs no code."""
     is_pickle = file.suffix != ".safetensors"
     if is_pickle:
-        require_extra(f"Reading {file}")
+        EXTRA.require(f"Reading {file}")
     try:
         is_large = file.stat().st_size > _MAPPED_ABOVE_BYTES
         return _read_pickle(file, is_large) if is_pickle else _read_safetensors(file, is_large)
@@ -67,7 +67,7 @@ def _read_safetensors(file: Path, is_large: bool) -> dict[str, StoredTensor]:
 def _read_pickle(file: Path, is_large: bool) -> dict[str, StoredTensor]:
     import torch
 
-    from lexiloom_plugins.bert.devices import survive_fork
+    from lexiloom.training import survive_fork
 
     def read(tensor: Any) -> lx.Floats:
         survive_fork()
