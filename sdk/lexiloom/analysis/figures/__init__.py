@@ -1,0 +1,1 @@
+"""Maps of words as figures, drawn by matplotlib."""
