@@ -1,5 +1,8 @@
 from .analysis.concordance import Occurrence as Occurrence
+from .analysis.figures.plot import WordMap as WordMap
+from .analysis.figures.plot import plot as plot
 from .analysis.keywords.options import KeywordOptions as KeywordOptions
+from .analysis.procrustes import align as align
 from .analysis.projection import Point as Point
 from .analysis.projection import project as project
 from .analysis.projection import word_map as word_map
@@ -9,7 +12,11 @@ from .analysis.search import TextIndex as TextIndex
 from .analysis.search import search as search
 from .analysis.senses import over_words as over_words
 from .analysis.senses import senses as senses
-from .analysis.svg_map import plot as plot
+from .analysis.shifts import Stability as Stability
+from .analysis.shifts import WordShift as WordShift
+from .analysis.shifts import explain_shift as explain_shift
+from .analysis.shifts import shift as shift
+from .analysis.shifts import stability as stability
 from .api.concordance import concordance as concordance
 from .api.counting import cooccurrence as cooccurrence
 from .api.counting import count as count
