@@ -13,12 +13,12 @@ import numpy as np
 from lexiloom.analysis.senses import word_vectors
 from lexiloom.base.arrays import Floats
 from lexiloom.base.errors import InputError
-from lexiloom.base.threads import run_watched
 from lexiloom.evaluation.labelled import read_examples
 from lexiloom.evaluation.score import Score, f1_score
 from lexiloom.evaluation.sets import TestSet
 from lexiloom.evaluation.tags import entity_spans
 from lexiloom.plugins.extensions import find
+from lexiloom.training.linear_models import logistic_regression
 from lexiloom.vectors.contextual import TokenEmbedder
 from lexiloom.vectors.embedder import Embedder
 
@@ -93,26 +93,22 @@ def _sentence_matrices(embedder: Embedder, sentences: list[list[str]]) -> list[F
 
 
 def _predict(features: Floats, labels: list[str], groups: Any, train: tuple[Floats, list[str]] | None) -> Any:
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.model_selection import GroupKFold, cross_val_predict
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-    from threadpoolctl import threadpool_limits
+    from sklearn.model_selection import GroupKFold
+
+    def predicted(learned: Floats, their_labels: Any, scored: Floats) -> Any:
+        names, label_ids = np.unique(their_labels, return_inverse=True)
+        weights, bias = logistic_regression(learned, label_ids.astype(np.int32), len(names))
+        return names[(scored @ weights + bias).argmax(axis=1)]
 
     if train and not set(labels) & set(train[1]):
         raise InputError("The training set and the test set share no label.")
-    probe = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
-
-    def fit() -> Any:
-        if train:
-            return probe.fit(*train).predict(features)
-        return cross_val_predict(
-            probe, features, labels, groups=groups, cv=GroupKFold(_FOLDS, shuffle=True, random_state=0)
-        )
-
     try:
-        # The solver's products are small, and numpy's and scipy's pools of threads would spin against each other.
-        with threadpool_limits(1, "blas"):
-            return run_watched("Fitting the probe", fit)
+        if train:
+            return predicted(*train, features)
+        right = np.array(labels)
+        found = np.empty_like(right)
+        for learned, scored in GroupKFold(_FOLDS, shuffle=True, random_state=0).split(features, groups=groups):
+            found[scored] = predicted(features[learned], right[learned], features[scored])
+        return found
     except ValueError as error:
         raise InputError(f"A probe needs at least two labels, with several examples of each: {error}") from None

@@ -13,6 +13,8 @@ from .devices import survive_fork as survive_fork
 from .devices import torch_threads as torch_threads
 from .extras import Extra as Extra
 from .held_out import held_out_start as held_out_start
+from .linear_models import linear_weights as linear_weights
+from .linear_models import logistic_regression as logistic_regression
 from .loop import Job as Job
 from .loop import Outcome as Outcome
 from .loop import diverged as diverged

@@ -1,0 +1,177 @@
+"""`linear`: a support vector machine for each label against the rest, fitted by liblinear."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+import lexiloom as lx
+from lexiloom.kernels import kernel, prefetch
+from lexiloom.training import linear_weights
+from lexiloom_plugins.linear import LinearOptions
+from lexiloom_plugins.linear.calibration import best_temperature, cross_validated_temperature, softmax
+from lexiloom_plugins.linear.ngrams import CHARACTERS, Ngrams, ngrams_of
+from lexiloom_plugins.linear.tfidf import SparseRows, Vocabulary
+
+_MOST_WEIGHTS = 1 << 25
+_MOST_FEATURES = 1 << 21
+_USUAL_TEMPERATURE = 0.3
+_TEXTS_FOR_A_THREAD = 2048
+_AHEAD = 8
+# liblinear stops when no row's gradient is further than this from the others'. A closer fit scores no better.
+_TOLERANCE = 0.5
+
+
+class LinearClassifier(lx.Classifier):
+    batch_size = 1 << 14
+    tokenizer: lx.Tokenizer
+
+    def __init__(
+        self, labels: list[str], tokenizer: lx.Tokenizer, options: LinearOptions, arrays: dict[str, Any]
+    ) -> None:
+        self.labels, self.tokenizer, self._options = labels, tokenizer, options
+        self._vocabulary = arrays.get("vocabulary") or Vocabulary(arrays["keys"], arrays["idf"])
+        self._weights, self._bias = (np.array(arrays[name], np.float32, order="C") for name in ("weights", "bias"))
+        self.temperature = float(arrays["temperature"][0])
+        features = len(self._vocabulary.keys)
+        shapes = self._vocabulary.idf.shape, self._weights.shape, self._bias.shape
+        if shapes != ((features,), (features, len(labels)), (len(labels),)):
+            raise ValueError("Its arrays do not fit each other.")
+
+    def arrays(self) -> dict[str, Any]:
+        return {
+            "keys": self._vocabulary.keys,
+            "idf": self._vocabulary.idf,
+            "weights": self._weights,
+            "bias": self._bias,
+            "temperature": np.array([self.temperature]),
+        }
+
+    def probabilities_batch(self, texts: list[str], pairs: object) -> lx.Floats:
+        scores, is_known = self.scores(texts)
+        return softmax(scores, self.temperature) * is_known[:, None]
+
+    def predict_batch(self, texts: list[str], pairs: object) -> list[Any]:
+        scores, is_known = self.scores(texts)
+        return list(np.array([*self.labels, None], object)[np.where(is_known, scores.argmax(axis=1), -1)].tolist())
+
+    def scores(self, texts: list[str]) -> tuple[lx.Floats, lx.Bools]:
+        """Each label's score for each text, and whether the text has a known n-gram."""
+
+        def of_part(start: int) -> tuple[lx.Floats, lx.Bools]:
+            rows = self._vocabulary.rows_of(self._ngrams(texts[start : start + _TEXTS_FOR_A_THREAD]))
+            return _scores(rows, self._weights, self._bias)
+
+        parts = list(lx.threaded_map(of_part, range(0, max(len(texts), 1), _TEXTS_FOR_A_THREAD)))
+        return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
+
+    def explain(self, text: str, label: str | None = None, k: int = 10) -> list[tuple[str, float]]:
+        """The n-grams that weigh most for the label or against it, by what they add to its lead over the runner-up.
+
+        A character n-gram is shown between slashes.
+        """
+        lx.check_k(k)
+        [scores], [is_known] = self.scores(lx.text_list([text]))
+        if not is_known:
+            raise lx.EmptyTextError(0, text)
+        if label is not None:
+            lx.check_choice("label", label, self.labels)
+        own = int(scores.argmax()) if label is None else self.labels.index(label)
+        rival = max((at for at in range(len(scores)) if at != own), key=scores.__getitem__)
+        ngrams = self._ngrams([text])
+        values, columns, _ = self._vocabulary.rows_of(ngrams)
+        leads = values * (self._weights[columns, own] - self._weights[columns, rival]) / self.temperature
+        strongest = [at for at in np.argsort(-np.abs(leads), kind="stable")[:k].tolist() if leads[at]]
+        return [
+            (f"/{ngrams.text(at)}/" if ngrams.keys[at] & 1 == CHARACTERS else ngrams.text(at), float(leads[at]))
+            for at in sorted(strongest, key=lambda at: -leads[at])
+        ]
+
+    def _ngrams(self, texts: list[str]) -> Ngrams:
+        tokens = self.tokenizer.tokenize_batch(texts, offsets=False)
+        return ngrams_of(tokens, self._options.word_ngrams, self._options.characters)
+
+
+def fit(fitting: lx.Fitting, options: LinearOptions, temperature: float | None = None) -> LinearClassifier:
+    examples, labels, tokenizer = fitting.examples, fitting.examples.labels, fitting.tokenizer
+    assert tokenizer is not None
+    batches = tokenizer.map_batches(
+        lambda tokens: ngrams_of(tokens, options.word_ngrams, options.characters), examples.texts
+    )
+    most = min(_MOST_FEATURES, _MOST_WEIGHTS // len(labels))
+    vocabulary, rows, min_count = Vocabulary.learn(batches, options.min_count, most)
+    if not len(vocabulary.keys):
+        raise lx.InputError(f"No n-gram is in {min_count} or more of the texts. Check the tokenizer and min_count.")
+    # liblinear copies the rows at 16 bytes a value, from our own float64 copy; the weights are held three times.
+    needed = 32 * len(rows.values) + 20 * len(vocabulary.keys) * len(labels)
+    fitting.check_room(needed, "Use fewer rows, characters=False, or a higher min_count; or use fasttext.")
+    matrix, label_ids = _matrix(rows, len(vocabulary.keys)), examples.label_ids(labels)
+    del rows
+
+    def solve(learned: Any) -> tuple[lx.Floats, lx.Floats]:
+        return _solve(matrix if learned is None else matrix[learned], label_ids[learned].ravel(), len(labels), options)
+
+    def unseen_scores(learned: lx.Longs, scored: lx.Longs) -> Any:
+        weights, bias = solve(learned)
+        return matrix[scored] @ weights + bias
+
+    if temperature is None and fitting.held_back is None:
+        temperature = cross_validated_temperature(label_ids, unseen_scores, _USUAL_TEMPERATURE)
+    weights, bias = solve(None)
+    arrays = {"vocabulary": vocabulary, "weights": weights, "bias": bias, "temperature": [temperature or 1.0]}
+    classifier = LinearClassifier(labels, tokenizer, options, arrays)
+    if temperature is None and fitting.held_back is not None:
+        scores, _ = classifier.scores(fitting.held_back.texts)
+        classifier.temperature = best_temperature(scores, fitting.held_back.label_ids(labels))
+    classifier.training = lx.Training(embedder="linear", options=options.replace(min_count=min_count).to_dict())
+    return classifier
+
+
+def refit(fitting: lx.Fitting, options: LinearOptions, earlier: LinearClassifier) -> LinearClassifier:
+    return fit(fitting, options, earlier.temperature)
+
+
+def restore(saved: lx.SavedPredictor) -> LinearClassifier:
+    features = {name: saved.training.options[name] for name in ("word_ngrams", "characters")}
+    tokenizer = lx.require(saved.tokenizer, lx.Tokenizer)
+    return LinearClassifier(saved.labels, tokenizer, LinearOptions.parse(features, "linear"), saved.arrays)
+
+
+def _matrix(rows: SparseRows, width: int) -> Any:
+    from scipy.sparse import csr_matrix
+
+    matrix = csr_matrix((rows.values.astype(np.float64), rows.columns.clip(0), rows.rows), (len(rows.rows) - 1, width))
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def _solve(matrix: Any, label_ids: lx.Ints, labels: int, options: LinearOptions) -> tuple[lx.Floats, lx.Floats]:
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.svm import LinearSVC
+
+    solver = LinearSVC(C=options.c, tol=_TOLERANCE, dual=True, random_state=options.seed)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        lx.run_watched("Fitting the classifier", lambda: solver.fit(matrix, label_ids))
+    return linear_weights(solver, labels)
+
+
+def _scores(rows: SparseRows, weights: lx.Floats, bias: lx.Floats) -> tuple[lx.Floats, lx.Bools]:
+    scores, is_known = np.tile(bias, (len(rows.rows) - 1, 1)), np.zeros(len(rows.rows) - 1, np.bool_)
+    add_weighted_rows(*rows, weights.ravel(), scores, is_known)
+    return scores, is_known
+
+
+@kernel
+def add_weighted_rows(
+    values: lx.Floats, columns: lx.Ints, rows: lx.Longs, weights: lx.Floats, scores: lx.Floats, is_known: lx.Bools
+) -> None:
+    """scores += sparse rows @ weights, where `weights` is laid flat."""
+    labels = scores.shape[1]
+    for row in range(len(rows) - 1):
+        for at in range(rows[row], rows[row + 1]):
+            prefetch(weights, columns[min(at + _AHEAD, len(columns) - 1)] * labels)
+            if columns[at] >= 0:
+                is_known[row] = True
+                value, start = values[at], columns[at] * labels
+                for label in range(labels):
+                    scores[row, label] += value * weights[np.uint64(start + label)]
