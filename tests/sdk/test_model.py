@@ -147,12 +147,12 @@ def test_any_words_can_be_saved_and_found(tmp_path_factory, words):
 
 @pytest.mark.parametrize("failure", [KeyboardInterrupt(), OSError(28, "No space left on device")], ids=repr)
 def test_a_failed_save_leaves_the_old_file_whole(failure, topic_model, tmp_path, monkeypatch):
-    def fail(arrays, path, metadata):
-        path.write_bytes(b"half")
+    def fail(file, blocks):
+        file.write(b"half")
         raise failure
 
     (tmp_path / "m.loom").write_bytes(b"old")
-    monkeypatch.setattr(safetensors.numpy, "save_file", fail)
+    monkeypatch.setattr("lexiloom.io.tensors._written", fail)
     with pytest.raises((KeyboardInterrupt, lx.OutputError)):
         topic_model.save(tmp_path / "m.loom")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
@@ -206,3 +206,62 @@ def test_listed_words_that_a_model_lacks_are_named_and_get_no_score():
         listed.similar("宝玉")
     with pytest.raises(lx.InputError, match=r"no word that the model knows.*宝玉"):
         lx.over_words(model, ["宝玉"])
+
+
+SPEAKER = ["the", "cat", "sat", "dog", "new york", "我", "喜欢", "你", "孔明", "曹操", "anti", "hero"]
+
+
+@pytest.fixture(scope="module")
+def speaker():
+    return lx.Model(SPEAKER, np.random.default_rng(0).normal(size=(len(SPEAKER), 8)))
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ("the cat sat", "The dog sat down."),
+        ("cat", "the dog"),
+        ("Cat!", "Dog."),
+        ("你喜欢我", "我喜欢你"),
+        ("曹操", "孔明喜欢你"),
+    ],
+)
+def test_the_similarity_of_texts_is_the_cosine_of_their_vectors(texts, speaker):
+    for pooling in (None, "sif"):
+        one, other = lx.unit(speaker.embed(texts, pooling=pooling))
+        assert speaker.similarity(*texts, pooling=pooling) == pytest.approx(one @ other, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("cta", "dog"),
+        ("the cat", "zebra"),
+        ("anti-hero", "cat"),
+        ("曹操孔明", "曹操"),
+        ("我喜欢你", "令狐孔明"),
+        ("", "cat"),
+    ],
+)
+def test_an_unknown_word_does_not_pass_for_a_text(words, speaker):
+    with pytest.raises(lx.UnknownWordError):
+        speaker.similarity(*words)
+
+
+def test_the_similarity_of_a_phrase_in_the_vocabulary_and_of_a_text_outside_it(speaker):
+    assert speaker.similarity("New York", "cat") == pytest.approx(dict(speaker.similar("cat", 99))["new york"])
+    assert speaker.similarity("曹操孔明", "曹操 孔明", pooling="mean") == pytest.approx(1)
+    with pytest.raises(lx.InputError, match=r"'no such words' has no token .* compared\.$"):
+        speaker.similarity("the cat", "no such words")
+
+
+def test_any_text_embedder_has_similarity():
+    class Letters(lx.TextEmbedder):
+        dim = 2
+
+        def embed_batch(self, texts):
+            return np.array([[text.count("a"), text.count("b")] for text in texts], np.float32)
+
+    assert Letters().similarity("aaa bbbb", "a") == pytest.approx(0.6)
+    with pytest.raises(lx.InputError, match="'c' has no token"):
+        Letters().similarity("a", "c")

@@ -90,7 +90,7 @@ def test_screening_misses_no_neighbour(case, count, rescored_share):
     norms, queries = inverse_norms(vectors), unit(vectors[-count:] + vectors[:count])
     truth = queries.astype(float) @ vectors.astype(float).T * norms
     with mock.patch("lexiloom.vectors.screening._MAX_RESCORED_SHARE", rescored_share):
-        rows, cosines = best_by_screening(Int8Index(vectors, norms), vectors, norms, queries, k)
+        rows, cosines = best_by_screening(Int8Index(vectors, norms).arrays(), vectors, norms, queries, k)
     assert all(len(set(found)) == k for found in rows.tolist())
     np.testing.assert_allclose(np.take_along_axis(truth, rows, 1), -np.sort(-truth)[:, :k], atol=2e-6)
     np.testing.assert_allclose(cosines, np.take_along_axis(truth, rows, 1), atol=2e-6)

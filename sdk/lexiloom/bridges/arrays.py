@@ -18,7 +18,7 @@ def to_torch(model: Model, *, freeze: bool = True, padding: bool = False) -> Any
     """
     import torch
 
-    weights = torch.nn.functional.pad(torch.tensor(model.vectors), (0, 0, 0, int(padding)))
+    weights = torch.nn.functional.pad(torch.tensor(model.matrix()[:]), (0, 0, 0, int(padding)))
     return torch.nn.Embedding.from_pretrained(weights, freeze, len(model) if padding else None)
 
 
@@ -28,7 +28,7 @@ def to_gensim(model: Model) -> Any:
     from gensim.models import KeyedVectors
 
     keyed = KeyedVectors(model.dim)
-    keyed.add_vectors(list(model.words), model.vectors)
+    keyed.add_vectors(list(model), model.matrix()[:])
     if model.counts is not None:
         keyed.expandos["count"] = model.counts.copy()
     return keyed

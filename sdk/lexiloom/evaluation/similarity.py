@@ -1,6 +1,7 @@
 """Analogies, and the similarity of words and of sentences. Matching ignores case, as gensim's does."""
 
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -24,9 +25,9 @@ def analogies(model: Model, questions: list[Question], restrict: int) -> Score:
     used = rows.min(axis=1) >= 0
     right = np.zeros(len(questions), np.bool_)
     if used.any():
-        a, b, c = (unit(model.vectors[rows[used, place]]) for place in range(3))
-        found = Neighbours(model.vectors[:restrict]).top(b + c - a, _CANDIDATES)
-        answers = np.array([row_of[word.upper()] for word in model.words[:restrict]])[found]
+        a, b, c = (unit(model.matrix()[rows[used, place]]) for place in range(3))
+        found = Neighbours(model.matrix().values[:restrict]).top(b + c - a, _CANDIDATES)
+        answers = np.array([row_of[word.upper()] for word in islice(model, restrict)])[found]
         allowed = (answers[:, :, None] != rows[used, None, :3]).all(axis=2)
         right[used] = allowed.any(axis=1) & (answers[np.arange(len(answers)), allowed.argmax(axis=1)] == rows[used, 3])
 
@@ -48,7 +49,7 @@ def word_similarity(embedder: Embedder, pairs: list[Pair], restrict: int) -> Sco
         return replace(sentence_similarity(embedder, pairs, {}), task="similarity")
     row_of = _rows_ignoring_case(embedder, restrict)
     known = [pair for pair in pairs if pair.first.upper() in row_of and pair.second.upper() in row_of]
-    first, second = (embedder.vectors[[row_of[str(pair[side]).upper()] for pair in known]] for side in (0, 1))
+    first, second = (embedder.matrix()[[row_of[str(pair[side]).upper()] for pair in known]] for side in (0, 1))
     return _correlation("similarity", first, second, [pair.rating for pair in known], len(pairs))
 
 
@@ -73,5 +74,5 @@ def _correlation(task: str, first: Floats, second: Floats, ratings: Any, total: 
 
 def _rows_ignoring_case(model: Model, restrict: int) -> dict[str, int]:
     """Of words that differ only in case, the first and so the commonest stands for all."""
-    words = model.words[:restrict]
+    words = list(islice(model, restrict))
     return dict(zip(map(str.upper, reversed(words)), range(len(words) - 1, -1, -1), strict=True))

@@ -72,8 +72,8 @@ class Loom:
     arrays: Arrays = field(default_factory=dict)
     training: Training | None = None
     report: Report = field(default_factory=Report)
-    check: Callable[[str], object] | None = None
-    """Checks the named array. A large one waits for this, so that its file opens at once."""
+    check: Callable[..., object] | None = None
+    """`Tensors.check`, for the named array. A large one waits for this, so that its file opens at once."""
     version: int = FORMAT_VERSION
 
     def write(self, path: StrPath) -> None:
@@ -105,11 +105,12 @@ class Loom:
             metadata = msgspec.json.decode(texts[_METADATA_KEY], type=_Metadata)
             stages = []
             for entry in metadata.stages:
-                resources = {key: arrays.pop(name).tobytes() for key, name in entry.resources.items()}
+                resources = {key: tensors[name].tobytes() for key, name in entry.resources.items()}
+                arrays = {name: array for name, array in arrays.items() if name not in entry.resources.values()}
                 stages.append(SavedStage(entry.kind, entry.name, entry.package, entry.text, entry.options, resources))
         except (msgspec.MsgspecError, KeyError, RecursionError) as error:
             raise InputError(f"{path} is damaged: {error}") from error
-        return cls(stages, arrays, metadata.training, metadata.report, tensors.get, version)
+        return cls(stages, arrays, metadata.training, metadata.report, tensors.check, version)
 
 
 def starts_as_safetensors(head: bytes) -> bool:

@@ -3,14 +3,20 @@
 import mmap
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lexiloom.base.arrays import Bytes
 from lexiloom.io.paths import StrPath
 
 MAPPED_ABOVE_BYTES = 1 << 28
 """A map opens at once, but the process dies of SIGBUS if another program shortens the file, as `cp` does."""
+
+_RELEASED_EVERY_BYTES = 1 << 26
 
 
 def read_or_map(path: StrPath, *, writable: bool = False) -> Bytes:
@@ -23,6 +29,29 @@ def read_or_map(path: StrPath, *, writable: bool = False) -> Bytes:
         data = np.fromfile(file, np.uint8, size)
     data.flags.writeable = writable
     return data
+
+
+def row_blocks(array: NDArray[Any], numbers: int) -> Iterator[slice]:
+    """The array's rows, about so many numbers at a time. If it is mapped, memory does not fill as the pass goes on."""
+    step = max(1, numbers * len(array) // max(array.size, 1))
+    held = 0
+    for start in range(0, len(array), step):
+        yield (rows := slice(start, min(start + step, len(array))))
+        held += array[rows].nbytes
+        if held >= _RELEASED_EVERY_BYTES:
+            release(array)
+            held = 0
+
+
+def release(array: NDArray[Any]) -> None:
+    """If the array lies in a read-only map, take that map's pages out of our memory. They come back on need."""
+    base: Any = array
+    while isinstance(base, np.ndarray):
+        base = base.base
+    is_map = isinstance(base, memoryview) and base.readonly and isinstance(base.obj, mmap.mmap)
+    if is_map and sys.platform != "win32":
+        with suppress(OSError):  # The process has locked its memory.
+            base.obj.madvise(mmap.MADV_DONTNEED)
 
 
 def _open_renamable(path: str, flags: int) -> int:

@@ -11,7 +11,7 @@ from lexiloom.base.arrays import Floats, Ints, Longs
 from lexiloom.base.errors import InputError
 from lexiloom.vectors.model import Ranking
 from lexiloom.vectors.neighbours import best_rows
-from lexiloom.vectors.table import WordTable
+from lexiloom.vectors.table import Stored, WordTable
 
 _STANDARD_ERRORS = 1.5  # About 95% confidence, since counts that are weighted by distance vary less than whole ones.
 _LEAST_RATIO = 3  # Function words are common enough to differ surely, but seldom by this much.
@@ -78,6 +78,11 @@ class Cooccurrence:
         of_first = of_first[: max(k - k // 2, k - len(of_second))]
         chosen = [*of_first, *reversed(of_second[: k - len(of_first)])]
         return [(words[at], self.ratio(words[at], first, second)) for at in chosen]
+
+    def shrink(self, arrays: dict[str, Stored], training_state: bool, prune: bool) -> dict[str, Stored]:
+        """The counts are what the vectors were fitted to, so they are training state."""
+        counts = () if training_state else ("offsets", "columns", "counts")
+        return {name: array for name, array in arrays.items() if name not in counts}
 
     def _row(self, word: str) -> tuple[Ints, Floats]:
         row = self._vocabulary.index(word)

@@ -7,12 +7,13 @@ import secrets
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Literal, Protocol, Self, runtime_checkable
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, runtime_checkable
 
 import msgspec
 
 from lexiloom.base.arguments import checks_keywords
-from lexiloom.base.errors import EmptyTextError, OptionError, PluginError, check_choice
+from lexiloom.base.errors import EmptyTextError, InputError, OptionError, PluginError, check_choice
+from lexiloom.base.notebook import html_table
 from lexiloom.base.progress import Progress, ProgressCallback, advance, watch
 from lexiloom.base.report import Report
 from lexiloom.tokens.chunks import text_list
@@ -112,6 +113,10 @@ class TextEmbedder(ABC):
             report(msgspec.structs.replace(outcome, empty_rows=tuple(empty_rows)))
         return vectors
 
+    def similarity(self, first: str, second: str, *, pooling: str | None = None) -> float:
+        """The cosine of two texts."""
+        return cosine(embed_compared(self, [first, second], pooling))
+
     def fingerprint(self) -> str:
         """Override this if the vectors depend on more than the options, such as a file's contents."""
         # Without a release to go by, the code may have changed since an earlier process stored its vectors.
@@ -122,6 +127,37 @@ class TextEmbedder(ABC):
 
     def __repr__(self) -> str:
         return f"<Embedder: {self.spec or type(self).__name__}, {self.dim} dimensions>"
+
+    def _repr_html_(self) -> str:
+        return html_table("Embedder", [("spec", self.spec or type(self).__name__), ("dimensions", self.dim)])
+
+
+@checks_keywords
+def similarity(embedder: Embedder, first: str, second: str, *, pooling: str | None = None) -> float:
+    """The cosine of two texts for any embedder, even one that has no `similarity` of its own."""
+    if hasattr(embedder, "similarity"):
+        return float(embedder.similarity(first, second, **_pooled(pooling)))
+    return cosine(embed_compared(embedder, [first, second], pooling))
+
+
+def embed_compared(embedder: Embedder, texts: list[str], pooling: str | None) -> Floats:
+    """`embed`, for texts that are of no use without a vector."""
+    try:
+        return embedder.embed(texts, **_pooled(pooling))
+    except EmptyTextError as error:
+        raise InputError(f"{error.text[:60]!r} has no token that the model knows, so it cannot be compared.") from None
+
+
+def cosine(pair: Floats) -> float:
+    """The cosine of a matrix's two rows."""
+    from lexiloom.vectors.neighbours import unit
+
+    one, other = unit(pair)
+    return min(max(float(one @ other), -1.0), 1.0)
+
+
+def _pooled(pooling: str | None) -> dict[str, Any]:
+    return {} if pooling is None else {"pooling": pooling}
 
 
 def for_role(embedder: Embedder, role: Literal["query", "document"]) -> Embedder:

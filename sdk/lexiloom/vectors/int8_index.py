@@ -6,10 +6,13 @@ from numpy.typing import NDArray
 from lexiloom.base.arrays import Floats, Longs
 from lexiloom.base.progress import Progress, advance
 from lexiloom.base.threads import available_cores, threaded_map
+from lexiloom.io.matrix import Values, widen
 from lexiloom.kernels.jit import helper, kernel
 from lexiloom.kernels.simd import LANES, any_above, load, load_bytes, prefetch, splat, steps, total
 
 Int8s = NDArray[np.int8]
+Quantized = tuple[Int8s, Floats, Floats]
+"""The codes of unit rows, and each row's scale and quantization error."""
 
 _QUERIES_IN_BLOCK, _ROWS_IN_BLOCK = 1024, 2048  # Their scores stay in the CPU's cache until they are searched.
 _ROUNDING = 1e-4  # More than float32 can lose in a dot product of unit vectors.
@@ -17,7 +20,7 @@ _BYTES_FOR_A_THREAD = 1 << 24
 _PREFETCH_BYTES = 2048
 
 
-def best_in_blocks(vectors: Floats, inverse_norms: Floats, queries: Floats, k: int) -> tuple[Longs, Floats]:
+def best_in_blocks(vectors: Values, inverse_norms: Floats, queries: Floats, k: int) -> tuple[Longs, Floats]:
     """The rows and cosines of the `k` nearest to each of many unit queries."""
     rows = np.zeros((len(queries), k), np.int64)
     cosines = np.full((len(queries), k), -np.inf, np.float32)
@@ -25,12 +28,17 @@ def best_in_blocks(vectors: Floats, inverse_norms: Floats, queries: Floats, k: i
     for first in range(0, len(queries), _QUERIES_IN_BLOCK):
         some = slice(first, first + _QUERIES_IN_BLOCK)
         for start in range(0, len(vectors), _ROWS_IN_BLOCK):
-            block = vectors[start : start + _ROWS_IN_BLOCK]
+            block = widen(vectors[start : start + _ROWS_IN_BLOCK])
             dots = scratch[: len(queries[some]) * len(block)].reshape(-1, len(block))
             np.matmul(queries[some], block.T, out=dots)
             keep_best(dots, inverse_norms[start : start + len(block)], start, rows[some], cosines[some])
         advance(Progress("Searching", min(some.stop, len(queries)), len(queries), "queries"))
     return rows, cosines
+
+
+def as_quantized(codes: Int8s, inverse_norms: Floats) -> Quantized:
+    """A matrix that is stored as int8 is its own index, with no error but that of rounding."""
+    return codes, inverse_norms, np.full(len(codes), _ROUNDING, np.float32)
 
 
 class Int8Index:
@@ -60,8 +68,7 @@ class Int8Index:
         found = threaded_map(lambda part: scan(*self.arrays(part), padded, k) + part.start, self._parts)
         return np.concatenate(list(found))
 
-    def arrays(self, part: slice = slice(None)) -> tuple[Int8s, Floats, Floats]:
-        """The int8 codes, and each row's scale and quantization error."""
+    def arrays(self, part: slice = slice(None)) -> Quantized:
         return self._codes[part], self._scales[part], self._errors[part]
 
 

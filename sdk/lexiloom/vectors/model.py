@@ -14,18 +14,22 @@ from numpy.typing import ArrayLike
 from lexiloom.base.arguments import check_k, checks_keywords
 from lexiloom.base.arrays import Floats, Ints, Longs
 from lexiloom.base.errors import InputError, OptionError, check_choice
+from lexiloom.base.notebook import html_table
 from lexiloom.base.progress import ProgressCallback, watch
 from lexiloom.base.report import Report
+from lexiloom.io.matrix import Precision
 from lexiloom.io.paths import StrPath
 from lexiloom.io.tensors import Arrays
 from lexiloom.plugins.extensions import find
 from lexiloom.plugins.registry import Registry, registry, registry_with_key
 from lexiloom.tokens.tokenizer import Tokenizer
 from lexiloom.tokens.tokenizer import tokenizer as make_tokenizer
+from lexiloom.vectors.embedder import cosine, embed_compared
 from lexiloom.vectors.neighbours import Neighbours, best_rows, unit
 from lexiloom.vectors.query import Query, parse_query
-from lexiloom.vectors.storage import save, stored_arrays, table_arguments
+from lexiloom.vectors.storage import kept_arrays, save, stored_arrays, table_arguments
 from lexiloom.vectors.table import Subwords, WordTable
+from lexiloom.vectors.texts import is_text
 
 if TYPE_CHECKING:
     from lexiloom.tokens.batch import TokenBatch
@@ -34,6 +38,7 @@ if TYPE_CHECKING:
 Ranking = list[tuple[str, float]]
 Term = str | ArrayLike
 """A word, or a vector."""
+Pooling = Literal["mean", "sif"]
 
 _COSMUL_EPSILON = 1e-6
 
@@ -73,8 +78,7 @@ class Model(WordTable):
         if method == "add":
             query = vectors[: len(added)].sum(axis=0) - vectors[len(added) :].sum(axis=0)
             return self._ranking(*next(candidates.nearest(query[None], k, [query_rows])))
-        shifted = (1 + candidates.cosines(vectors).clip(-1, 1)) / 2  # Levy and Goldberg (2014), equation 4.
-        scores = shifted[: len(added)].prod(axis=0) / (shifted[len(added) :].prod(axis=0) + _COSMUL_EPSILON)
+        scores = _cosmul(candidates.cosines(vectors), len(added))
         best = best_rows(scores, k + len(query_rows))
         best = best[~np.isin(candidates.rows_at(best), query_rows)][:k]
         return self._ranking(candidates.rows_at(best), scores[best])
@@ -100,10 +104,18 @@ class Model(WordTable):
         """`a` is to `b` as `c` is to what? The three words are left out of the answer."""
         return self.similar(positive=[b, c], negative=[a], k=k, method=method, min_count=min_count)
 
-    def similarity(self, first: Term, second: Term) -> float:
-        """The cosine of two words or vectors."""
-        one, other = unit(self._terms([first, second])[0])
-        return float(np.clip(one @ other, -1, 1))
+    def similarity(self, first: Term, second: Term, *, pooling: Pooling | None = None) -> float:
+        """The cosine of two words, texts or vectors. A text is embedded, and an unknown word is an error.
+
+        With `pooling`, every string is taken as a text.
+        """
+        pair = [
+            embed_compared(self, [term], pooling)
+            if isinstance(term, str) and (pooling is not None or is_text(self, term, other))
+            else self._terms([term])[0]
+            for term, other in ((first, second), (second, first))
+        ]
+        return cosine(np.concatenate(pair))
 
     def odd_one_out(self, words: Iterable[str]) -> str:
         """The word that is farthest from the mean of them all."""
@@ -124,11 +136,16 @@ class Model(WordTable):
         query = self.parse_query(text)
         return self.similar(positive=query.positive, negative=query.negative, k=k, method=method, min_count=min_count)
 
+    @property
+    def pooling(self) -> Pooling:
+        """How `embed` pools unless told otherwise: by the mean, or as the trainer's option `pooling` says."""
+        return "sif" if self.training and self.training.options.get("pooling") == "sif" else "mean"
+
     def embed(
         self,
         texts: Iterable[str],
         *,
-        pooling: Literal["mean", "sif"] = "mean",
+        pooling: Pooling | None = None,
         on_empty: Literal["error", "zeros"] = "error",
         report: Callable[[Report], object] | None = None,
         progress: ProgressCallback | None = None,
@@ -140,6 +157,7 @@ class Model(WordTable):
         """
         from lexiloom.vectors.pooling import pool_texts
 
+        pooling = self.pooling if pooling is None else pooling
         check_choice("pooling", pooling, ["mean", "sif"])
         check_choice("on_empty", on_empty, ["error", "zeros"])
         look_up = partial(self._token_rows, sif=pooling == "sif")
@@ -178,27 +196,34 @@ class Model(WordTable):
             return self
         return self._changed(_plugins=plugins, _tokenizer=self._own_tokenizer)
 
-    def _changed(self, **attributes: object) -> Self:
-        changed = object.__new__(type(self))
-        vars(changed).update(vars(self), _extension=[], _fingerprint=None, **attributes)
-        return changed
-
     def fingerprint(self) -> str:
         """A hash of all that `embed` depends on."""
         if self._fingerprint is None:
             stages = [(stage.name, stage.options, stage.resources) for stage in self.tokenizer.stages]
-            digest = hashlib.sha256(repr((self._own_tokenizer is None, stages, self.dim)).encode())
-            for part in (self._lexicon.packed, self.vectors.data, b"" if self.counts is None else self.counts.data):
-                digest.update(part)
+            # The vectors were made from the rows of a word's parts, so it is enough to notice when some are left out.
+            parts = kept_arrays(self, training_state=False, prune=False) if find(self, Subwords) else {}
+            shapes = sorted((name, array.shape) for name, array in parts.items())
+            facts = self._own_tokenizer is None, stages, self.dim, self.pooling, shapes
+            digest, matrix = hashlib.sha256(repr(facts).encode() + self._lexicon.packed), self.matrix()
+            for array in (matrix.values, matrix.scales, self.counts):
+                digest.update(b"" if array is None else array.data)
             self._fingerprint = digest.hexdigest()
         return self._fingerprint
 
-    def save(self, path: StrPath, format: str | None = None) -> None:
+    def save(
+        self,
+        path: StrPath,
+        format: str | None = None,
+        *,
+        precision: Precision | None = None,
+        training_state: bool = True,
+    ) -> None:
         """Write a `.loom` file, or another `format`, which a suffix such as `.vec` implies.
 
-        A file that is already there stays whole until the new one is.
+        A `.loom` file keeps the model's own precision, unless `precision` is "float32", "float16" or "int8". Without
+        `training_state`, it holds only what queries need. A file that is there stays whole until the new one is.
         """
-        save(self, path, format)
+        save(self, path, format, precision, training_state)
 
     def _candidates(self, min_count: int | None) -> Neighbours:
         """The search among the words that are common enough. The last one is kept, with any index that it builds."""
@@ -230,12 +255,13 @@ class Model(WordTable):
         vector = np.asarray(term)
         if vector.shape != (self.dim,) or vector.dtype.kind not in "fiu":
             raise InputError(f"A query is a word, or a vector of {self.dim} numbers; not {term!r:.60}.")
-        if not vector.any():
+        narrowed = vector.astype(np.float32)
+        if not narrowed.any():
             raise InputError("The query is a vector of zeros, which has no direction.")
-        return vector.astype(np.float32)
+        return narrowed
 
     def _ranking(self, rows: Longs, scores: Floats) -> Ranking:
-        return list(zip(map(self.words.__getitem__, rows.tolist()), scores.tolist(), strict=True))
+        return list(zip(self._lexicon.at(rows), scores.tolist(), strict=True))
 
     def _rows_of_tokens(self, tokens: list[str]) -> Ints:
         rows = self.rows_of(tokens)
@@ -249,18 +275,32 @@ class Model(WordTable):
 
         rows = self._rows_of_tokens(tokens)
         weights = sif_weights(rows, self.counts, len(self)) if sif else np.ones(len(rows), np.float32)
-        matrix = None
         if subwords := find(self, Subwords):
-            spelt = [token if row < 0 else self.words[row] for token, row in zip(tokens, rows.tolist(), strict=True)]
+            own = zip(tokens, rows.tolist(), self.words_at(rows), strict=True)
+            spelt = [token if row < 0 else word for token, row, word in own]
             matrix, known = subwords.compose([word if word.strip() else "" for word in spelt])
-            matrix.flags.writeable = False
             rows = np.where(known, np.arange(len(rows)), -1).astype(np.int32)
+        elif self.precision == "float32":
+            matrix = self.vectors
+        else:
+            known = rows >= 0
+            matrix = self.matrix()[rows[known]]
+            rows = np.where(known, np.cumsum(known) - 1, -1).astype(np.int32)
+        matrix.flags.writeable = False
         if unknown := self.tokenizer.unknown_token:
             rows[[token == unknown for token in tokens]] = -1
-        return TokenRows(self.vectors if matrix is None else matrix, rows, weights)
+        return TokenRows(matrix, rows, weights)
 
     def __repr__(self) -> str:
-        return f"<Model: {len(self):,} words, {self.dim} dimensions>"
+        precision = "" if self.precision == "float32" else f", {self.precision}"
+        return f"<Model: {len(self):,} words, {self.dim} dimensions{precision}>"
+
+    def _repr_html_(self) -> str:
+        rows = [("words", f"{len(self):,}"), ("dimensions", self.dim), ("precision", self.precision)]
+        rows += [("first words", "  ".join(self.completions("", 10)))]
+        rows += [("tokenizer", self._own_tokenizer.spec)] if self._own_tokenizer else []
+        rows += [("trained by", self.training.embedder)] if self.training else []
+        return html_table("Model", rows)
 
     def __copy__(self) -> Self:
         return self
@@ -270,12 +310,25 @@ class Model(WordTable):
 
     def __reduce__(self) -> tuple[Any, ...]:
         described = {"tokenizer": self._own_tokenizer, "training": self.training, "report": self.report}
-        return _unpickled, (stored_arrays(self), described, self._plugins and self._plugins.key)
+        self._check_all()
+        return _unpickled, (stored_arrays(self, self._arrays), described, self._plugins and self._plugins.key)
 
 
 def _unpickled(arrays: Arrays, described: dict[str, Any], registry_key: str | None) -> Model:
     """In another process, a model of a private registry uses the installed plugins."""
+    for array in arrays.values():
+        array.flags.writeable = False
     return Model(**table_arguments(arrays), **described, plugins=registry_with_key(registry_key))
+
+
+def _cosmul(cosines: Floats, positives: int) -> Floats:
+    """Levy and Goldberg (2014), equation 4. It overwrites `cosines`, whose rows are as long as the vocabulary."""
+    cosines.clip(-1, 1, out=cosines)
+    cosines += 1
+    cosines /= 2
+    scores: Floats = cosines[positives:].prod(axis=0)
+    scores += _COSMUL_EPSILON
+    return np.divide(cosines[:positives].prod(axis=0), scores, out=scores)
 
 
 def _listed(terms: Any) -> list[Term]:

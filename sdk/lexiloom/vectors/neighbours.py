@@ -2,16 +2,18 @@
 
 There are four ways to the same answer: numpy alone for small jobs, which need not wait for a kernel to load; a
 blocked matrix product for batches; and, with an int8 copy of a large matrix, a scan for one query or screening
-for many.
+for many. A matrix that is stored as int8 or float16 gets no copy, and is widened a block at a time.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lexiloom.base.arrays import Floats, Longs
 from lexiloom.base.errors import InputError
+from lexiloom.base.threads import threaded_map
+from lexiloom.io.matrix import Values, widen
 
 if TYPE_CHECKING:
     from lexiloom.vectors.int8_index import Int8Index
@@ -21,15 +23,40 @@ _LARGE_MATRIX = 1 << 22  # A matrix with fewer elements lies in the CPU's cache,
 _QUERIES_BEFORE_INDEXING = 2  # A program that asks once or twice should not pay for the copy.
 _BATCH_BEFORE_INDEXING = 256
 _MAX_KERNEL_K = 128  # Up to this k, the kernels keep the best so far in a sorted list.
+_NUMBERS_TO_WIDEN = 1 << 17  # So many stay in the CPU's cache.
+_BLOCKS_FOR_A_THREAD = 64
+_SHORTEST_SQUARED = 1e-15  # The squares in a shorter vector underflow float32.
+_SHORTEST = np.finfo(np.float32).tiny
 
 
-def inverse_norms(vectors: Floats) -> Floats:
-    """1 / length for each row, and 0 for a zero row, which therefore has cosine 0 with everything."""
-    norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+def inverse_norms(vectors: Values) -> Floats:
+    """1 / length for each row. A zero row, or one shorter than 1e-38, gets 0, and so has cosine 0 with everything."""
+    if vectors.itemsize < 4:
+        norms = np.empty(len(vectors), np.float32)
+        _for_blocks(vectors, lambda rows, block: np.einsum("ij,ij->i", block, block, out=norms[rows]))
+    else:
+        norms = np.einsum("ij,ij->i", vectors, vectors)
+    norms = np.sqrt(norms)
     if not np.isfinite(norms).all():
         raise InputError(f"Vector {np.isfinite(norms).argmin():,} holds NaN, or numbers too large to square.")
-    inverse: Floats = np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0)
+    short = (norms < _SHORTEST_SQUARED).nonzero()[0]
+    for start in range(0, len(short), 1024):
+        rows = short[start : start + 1024]
+        norms[rows] = np.linalg.norm(vectors[rows].astype(np.float64), axis=1)
+    inverse: Floats = np.divide(1, norms, out=np.zeros_like(norms), where=norms >= _SHORTEST)
     return inverse
+
+
+def _for_blocks(values: Values, work: Callable[[slice, Floats], object]) -> None:
+    """Call `work` on all cores, with each block of rows and its values as float32."""
+    step = max(1, _NUMBERS_TO_WIDEN // values.shape[1])
+    starts = range(0, len(values), step)
+
+    def run(first: int) -> None:
+        for start in starts[first : first + _BLOCKS_FOR_A_THREAD]:
+            work(slice(start, start + step), widen(values[start : start + step]))
+
+    list(threaded_map(run, range(0, len(starts), _BLOCKS_FOR_A_THREAD)))
 
 
 def unit(vectors: Floats) -> Floats:
@@ -40,10 +67,11 @@ def unit(vectors: Floats) -> Floats:
 class Neighbours:
     """If `vectors` are only some `rows` of a matrix, `nearest` takes and gives the whole matrix's row numbers."""
 
-    def __init__(self, vectors: Floats, rows: Longs | None = None) -> None:
+    def __init__(self, vectors: Values, rows: Longs | None = None) -> None:
         self._rows = rows
         self.vectors = vectors
         self.inverse_norms = inverse_norms(vectors)
+        self._is_narrow = vectors.itemsize < 4
         self._index: Int8Index | None = None
         self._single_queries = 0
 
@@ -61,7 +89,12 @@ class Neighbours:
 
     def cosines(self, queries: Floats) -> Floats:
         """Each query against every row."""
-        scores: Floats = unit(queries) @ self.vectors.T
+        queries = unit(queries)
+        if self._is_narrow:
+            scores = np.empty((len(queries), len(self.vectors)), np.float32)
+            _for_blocks(self.vectors, lambda rows, block: np.copyto(scores[:, rows], queries @ block.T))
+        else:
+            scores = queries @ self.vectors.T
         scores *= self.inverse_norms
         return scores
 
@@ -102,15 +135,25 @@ class Neighbours:
         return self._index
 
     def _best_of_batch(self, queries: Floats, k: int) -> tuple[Longs, Floats]:
-        from lexiloom.vectors.int8_index import best_in_blocks
+        from lexiloom.vectors.int8_index import as_quantized, best_in_blocks
         from lexiloom.vectors.screening import CAN_SCREEN, best_by_screening
 
         pays_back = self._index is not None or len(queries) >= _BATCH_BEFORE_INDEXING
         if CAN_SCREEN and pays_back and self.vectors.size >= _LARGE_MATRIX:
-            return best_by_screening(self._int8_index(), self.vectors, self.inverse_norms, queries, k)
+            if not self._is_narrow:
+                return best_by_screening(self._int8_index().arrays(), self.vectors, self.inverse_norms, queries, k)
+            if self.vectors.dtype == np.int8 and self.vectors.shape[1] % 4 == 0:  # Codes are read four at a time.
+                own_codes = as_quantized(self.vectors, self.inverse_norms)
+                return best_by_screening(own_codes, self.vectors, self.inverse_norms, queries, k)
         return best_in_blocks(self.vectors, self.inverse_norms, queries, k)
 
     def _best_by_scan(self, query: Floats, k: int) -> tuple[Longs, Floats]:
+        if self._is_narrow:
+            from lexiloom.vectors.narrow_scan import dot_products
+
+            scores = dot_products(self.vectors, query)
+            scores *= self.inverse_norms
+            return (best := best_rows(scores, k)), scores[best]
         rows = self._int8_index().candidates(query, k)
         scores = np.einsum("ij,j->i", self.vectors[rows], query) * self.inverse_norms[rows]
         best = best_rows(scores, k)

@@ -40,6 +40,7 @@ def read_model(
         is_loom = starts_as_safetensors(file.head)
         name, model = ("loom", _read_loom(file, plugins)) if is_loom else _read_other_format(file, plugins)
     model._report = msgspec.structs.replace(model.report, format=name)
+    model._is_cut = limit is not None and limit <= len(model) + model.report.repeated_words
     if origin and plugins is registry() and (is_loom or isinstance(model._vectors, LazyVectors)):
         share(model, origin)
     return model if pipeline is None else model.with_tokenizer(pipeline)
@@ -49,18 +50,26 @@ def _read_loom(file: VectorFile, plugins: Registry) -> Model:
     if file.path is None:
         raise InputError(f"{file.name} is a .loom file that is packed or piped. Unpack it to a file first.")
     loom = Loom.read(file.path)
+    if "index.about" in loom.arrays and "vectors" not in loom.arrays:
+        raise InputError(f"{file.name} is an index of texts. Open it with lx.TextIndex.load, or `lexiloom search`.")
+    return model_of(loom, file.name, plugins, file.limit)
+
+
+def model_of(loom: Loom, name: str, plugins: Registry, limit: int | None = None) -> Model:
+    """The model in a file's contents, which may have further arrays. `name` is the file's."""
     if "vectors" not in loom.arrays:
-        raise InputError(
-            f"{file.name} holds a tokenizer but no vectors. Open it with lx.tokenizer, or `lexiloom tokenize`."
-        )
-    stages = restored_stages(loom, file.name, plugins)
+        raise InputError(f"{name} holds a tokenizer but no vectors. Open it with lx.tokenizer, or `lexiloom tokenize`.")
+    for array in loom.arrays:
+        if loom.check and array.partition(".")[0] in ("words", "counts", "scales"):  # Even one look-up needs these.
+            loom.check(array)
+    stages = restored_stages(loom, name, plugins)
     described: dict[str, Any] = {"training": loom.training, "report": loom.report, "plugins": plugins}
     try:
         model = Model(
-            **table_arguments(loom.arrays, file.limit), tokenizer=Tokenizer(stages) if stages else None, **described
+            **table_arguments(loom.arrays, limit), tokenizer=Tokenizer(stages) if stages else None, **described
         )
     except (InputError, KeyError, IndexError) as error:
-        raise InputError(f"{file.name} is damaged: {error}") from error
+        raise InputError(f"{name} is damaged: {error}") from error
     model._check = loom.check or model._check
     return model
 

@@ -13,6 +13,7 @@ import numpy as np
 from lexiloom.base.arrays import Floats, Longs
 from lexiloom.base.progress import Progress, advance
 from lexiloom.base.threads import available_cores, threaded_map
+from lexiloom.io.matrix import Values
 from lexiloom.kernels.jit import helper, kernel
 from lexiloom.kernels.simd import LANES, any_above, load, load_bytes, splat, steps, store, total
 from lexiloom.kernels.tiles import (
@@ -23,7 +24,7 @@ from lexiloom.kernels.tiles import (
     multiply_tile,
     to_panels,
 )
-from lexiloom.vectors.int8_index import Int8Index, Int8s, best_in_blocks, insert_best
+from lexiloom.vectors.int8_index import Int8Index, Quantized, best_in_blocks, insert_best
 
 CAN_SCREEN = HAS_INT8_PRODUCT
 
@@ -36,7 +37,7 @@ _MAX_RESCORED_SHARE = 1 / 10 if TARGET.add_quads else 1 / 20  # Rescoring more p
 
 
 def best_by_screening(
-    index: Int8Index, vectors: Floats, inverse_norms: Floats, queries: Floats, k: int
+    quantized: Quantized, vectors: Values, inverse_norms: Floats, queries: Floats, k: int
 ) -> tuple[Longs, Floats]:
     """As `best_in_blocks`, which takes over where the rows lie too close together for int8 to tell apart."""
     if vectors.shape[1] > _MAX_DIM:
@@ -52,9 +53,7 @@ def best_by_screening(
         scratch = np.empty(_BLOCK_ROWS, np.float32), np.empty(TILE_ROWS * TILE_COLUMNS, np.float32), kth_best
         rows, cosines = np.zeros((len(some), k), np.int64), np.full((len(some), k), -np.inf, np.float32)
         budget = int(len(some) * (len(vectors) * _MAX_RESCORED_SHARE + 20 * k))
-        if screen(
-            index.arrays(), (panels, scales, errors), vectors, inverse_norms, some, budget, scratch, rows, cosines
-        ):
+        if screen(quantized, (panels, scales, errors), vectors, inverse_norms, some, budget, scratch, rows, cosines):
             return rows, cosines
         return best_in_blocks(vectors, inverse_norms, some, k)
 
@@ -68,9 +67,9 @@ def best_by_screening(
 
 @kernel
 def screen(
-    quantized_rows: tuple[Int8s, Floats, Floats],
+    quantized_rows: Quantized,
     quantized_queries: tuple[Floats, Floats, Floats],
-    vectors: Floats,
+    vectors: Values,
     inverse_norms: Floats,
     queries: Floats,
     budget: int,
@@ -87,9 +86,12 @@ def screen(
         count = min(_BLOCK_ROWS, len(codes) - first)
         for place in steps(0, count, 1):
             sums = splat(0)
-            for d in steps(0, width, LANES):
+            for d in steps(0, width - LANES + 1, LANES):
                 sums += load_bytes(codes, (first + place) * width + d)
-            corrections[place] = _ZERO_POINT * total(sums)
+            summed = total(sums)
+            for d in steps(width - width % LANES, width, 1):
+                summed += np.float32(codes[first + place, d])
+            corrections[place] = _ZERO_POINT * summed
         for panel in steps(0, len(panels), 1):
             right = panels, panel * panels.shape[1] * TILE_COLUMNS, TILE_COLUMNS
             for top in steps(0, count, TILE_ROWS):
@@ -120,11 +122,13 @@ def screen(
 
 
 @helper
-def _dot(vectors: Floats, row: int, queries: Floats, query: int) -> np.float32:
+def _dot(vectors: Values, row: int, queries: Floats, query: int) -> np.float32:
+    """`vectors` are float32 or int8."""
     dim, sums = vectors.shape[1], splat(0)
     for d in steps(0, dim - LANES + 1, LANES):
-        sums += load(vectors, row * dim + d) * load(queries, query * dim + d)
+        values = load_bytes(vectors, row * dim + d) if vectors.itemsize == 1 else load(vectors, row * dim + d)
+        sums += values * load(queries, query * dim + d)
     result: np.float32 = total(sums)
     for d in steps(dim - dim % LANES, dim, 1):
-        result += vectors[row, d] * queries[query, d]
+        result += np.float32(vectors[row, d]) * queries[query, d]
     return result

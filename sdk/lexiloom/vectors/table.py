@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,6 +12,7 @@ from lexiloom.base.arrays import Bools, Floats, Ints, Longs
 from lexiloom.base.errors import InputError, PluginError, UnknownWordError
 from lexiloom.base.report import Report
 from lexiloom.io.loom import Training
+from lexiloom.io.matrix import Matrix, Precision
 from lexiloom.io.paths import StrPath
 from lexiloom.plugins.extensions import find
 from lexiloom.plugins.registry import Registry, blaming, registry
@@ -21,6 +22,9 @@ from lexiloom.tokens.tokenizer import Tokenizer
 from lexiloom.tokens.tokenizer import tokenizer as make_tokenizer
 from lexiloom.vectors.lexicon import Lexicon
 from lexiloom.vectors.neighbours import Neighbours
+
+Stored = Matrix | NDArray[Any]
+"""One of an embedder's own arrays. Each float32 matrix among them is a `Matrix`."""
 
 PLUGIN_PREFIX = "plugin."
 # Another tool made such a vocabulary. It is likelier to hold `covid` and `19` than `covid-19`.
@@ -56,28 +60,31 @@ class WordTable:
     def __init__(
         self,
         words: Iterable[str] | Lexicon,
-        vectors: ArrayLike | LazyVectors,
+        vectors: ArrayLike | Matrix | LazyVectors,
         *,
         counts: ArrayLike | None = None,
         tokenizer: StrPath | Tokenizer | None = None,
         training: Training | None = None,
         report: Report | None = None,
-        arrays: Mapping[str, NDArray[Any]] | None = None,
+        arrays: Mapping[str, Stored] | None = None,
         plugins: Registry | None = None,
     ) -> None:
         self._plugins = plugins
         self._lexicon = words if isinstance(words, Lexicon) else Lexicon.of(words)
-        self._vectors = vectors if isinstance(vectors, LazyVectors) else _frozen(vectors, np.float32)
+        self._vectors = vectors if isinstance(vectors, LazyVectors) else _frozen_matrix(vectors)
+        self._widened: Floats | None = None
         self._counts: Longs | None = None if counts is None else _frozen(counts, np.int64)
         self._own_tokenizer = None if tokenizer is None else make_tokenizer(tokenizer, plugins=plugins)
         self._tokenizer = self._own_tokenizer
         self._training = training
         self._report = report or Report()
-        self._arrays = {name: _frozen(array, array.dtype) for name, array in (arrays or {}).items()}
+        self._arrays = {name: _stored(array) for name, array in (arrays or {}).items()}
         self._search: Neighbours | None = None
         self._extension: list[object] = []
+        self._is_cut = False  # Whether it was loaded with a `limit` that it reached.
         self._origin: Any = None  # The file that a worker process can open in place of a copy.
-        self._check: Callable[[str], object] = bool  # A file's large arrays are checked when they are first used.
+        # A file's large arrays are checked when they are first used.
+        self._check: Callable[..., object] = lambda *_: None
         size, shape = len(self._lexicon), self._vectors.shape
         if len(shape) != 2 or shape[0] != size or 0 in shape:
             raise InputError(f"{size:,} words need a matrix with a row for each, not one of shape {shape}.")
@@ -85,7 +92,7 @@ class WordTable:
             raise InputError(f"{size:,} words need a count each, not an array of shape {self._counts.shape}.")
         # This checks the numbers. A mapped file is checked at its first query instead, so that it opens at once.
         if not isinstance(words, Lexicon) and not isinstance(self._vectors, LazyVectors):
-            self._search = Neighbours(self._vectors)
+            self._search = Neighbours(self._vectors.values)
 
     @property
     def words(self) -> list[str]:
@@ -93,14 +100,33 @@ class WordTable:
 
     @property
     def vectors(self) -> Floats:
-        """float32, with a row for each of `words`."""
-        vectors = self._vectors
-        self._check("vectors")
-        if isinstance(vectors, LazyVectors):
-            vectors = vectors.rows(0, len(self))
+        """float32, with a row for each of `words`. For a float16 or int8 model, this makes and keeps a whole copy."""
+        if self._widened is None:
+            vectors = self.matrix()[:]
             vectors.flags.writeable = False
-            self._vectors = vectors
-        return vectors
+            self._widened = vectors
+        return self._widened
+
+    def matrix(self, name: str | None = None) -> Matrix:
+        """The vectors, or the matrix of that name in `arrays`, as stored. Taking some rows widens only those."""
+        if name is not None:
+            self._check(PLUGIN_PREFIX + name)
+            matrix = self._arrays.get(name)
+            if not isinstance(matrix, Matrix):
+                raise InputError(f"The model has no matrix {name!r}. Its file may be damaged.")
+            return matrix
+        self._check("vectors")
+        stored = self._vectors
+        if isinstance(stored, LazyVectors):
+            self._vectors = stored = Matrix(stored.rows(0, len(self)))
+            stored.values.flags.writeable = False
+        return stored
+
+    @property
+    def precision(self) -> Precision:
+        """How the vectors are stored: "float32", "float16" or "int8"."""
+        stored = self._vectors
+        return stored.precision if isinstance(stored, Matrix) else "float32"
 
     @property
     def dim(self) -> int:
@@ -144,7 +170,7 @@ class WordTable:
         return len(self._lexicon)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.words)
+        return iter(self._lexicon)
 
     def __contains__(self, word: object) -> bool:
         return isinstance(word, str) and self._find(word) is not None
@@ -166,22 +192,39 @@ class WordTable:
         """The row of each word exactly as it is written, or -1."""
         return np.fromiter(self._lexicon.find_all(words), np.int32, len(words))
 
+    def words_at(self, rows: ArrayLike) -> list[str]:
+        """The words of some rows. Unlike `words`, this does not unpack a large vocabulary."""
+        return self._lexicon.at(np.asarray(rows, np.int64).reshape(-1))
+
     def completions(self, prefix: str, k: int = 10) -> list[str]:
         """The first, and so the commonest, words that start with `prefix`."""
         return self._lexicon.starting_with(prefix, k)
 
     def describe_oddities(self) -> list[str]:
         """What is unusual about the words and vectors. This reads all of them."""
-        kinds = {
-            "have a vector of zeros": [self.words[row] for row in np.flatnonzero(self._neighbours.inverse_norms == 0)],
-            "are blank or hold spaces": [word for word in self.words if word.split() != [word]],
-        }
-        return [f"{len(words):,} words {kind}, such as {words[0]!r:.60}." for kind, words in kinds.items() if words]
+        zeros = np.flatnonzero(self._neighbours.inverse_norms == 0)
+        spaced = np.flatnonzero(np.fromiter((word.split() != [word] for word in self), np.bool_, len(self)))
+        kinds = {"have a vector of zeros": zeros, "are blank or hold spaces": spaced}
+        return [
+            f"{len(rows):,} words {kind}, such as {self.words_at(rows[:1])[0]!r:.60}."
+            for kind, rows in kinds.items()
+            if len(rows)
+        ]
+
+    def _changed(self, **attributes: object) -> Self:
+        changed = object.__new__(type(self))
+        vars(changed).update(vars(self), _extension=[], _fingerprint=None, **attributes)
+        return changed
+
+    def _check_all(self) -> None:
+        """Check the arrays before they are copied, so that no damage gets a new checksum."""
+        for name in ["vectors", *(PLUGIN_PREFIX + name for name in self._arrays)]:
+            self._check(name, True)
 
     @property
     def _neighbours(self) -> Neighbours:
         if self._search is None:
-            self._search = Neighbours(self.vectors)
+            self._search = Neighbours(self.matrix().values)
         return self._search
 
     def _look_up(self, word: str) -> tuple[Floats, list[int]]:
@@ -228,19 +271,36 @@ class WordTable:
 
 
 class _CheckedArrays(Mapping[str, NDArray[Any]]):
-    def __init__(self, arrays: Mapping[str, NDArray[Any]], check: Callable[[str], object]) -> None:
+    def __init__(self, arrays: Mapping[str, Stored], check: Callable[[str], object]) -> None:
         self._arrays = arrays
         self._check = check
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         self._check(PLUGIN_PREFIX + name)
-        return self._arrays[name]
+        array = self._arrays[name]
+        return array[:] if isinstance(array, Matrix) else array
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._arrays
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._arrays)
 
     def __len__(self) -> int:
         return len(self._arrays)
+
+
+def _stored(array: Stored) -> Stored:
+    if isinstance(array, Matrix) or (array.ndim == 2 and array.dtype == np.float32 and array.shape[1]):
+        return _frozen_matrix(array)
+    return _frozen(array, array.dtype)
+
+
+def _frozen_matrix(rows: ArrayLike | Matrix) -> Matrix:
+    if not isinstance(rows, Matrix):
+        return Matrix(_frozen(rows, np.float32))
+    rows.check()
+    return Matrix(_frozen(rows.values, None), None if rows.scales is None else _frozen(rows.scales, None))
 
 
 def _frozen(values: ArrayLike, dtype: Any) -> NDArray[Any]:

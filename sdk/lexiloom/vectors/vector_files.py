@@ -1,10 +1,13 @@
 """What the readers and writers of other tools' vector files share: `limit`, repeated words and encodings."""
 
 import itertools
+import marshal
 import re
 import tempfile
 from codecs import BOM_UTF8, getincrementaldecoder
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -17,19 +20,36 @@ from lexiloom.base.progress import Progress, advance
 from lexiloom.base.report import Report
 from lexiloom.io.encodings import check_encoding, detect_encoding
 from lexiloom.io.mapping import read_or_map
+from lexiloom.io.matrix import Precision
+from lexiloom.io.paths import StrPath
+from lexiloom.io.row_buffer import RowBuffer
 from lexiloom.io.scratch import ScratchArray
 from lexiloom.io.streams import InputFile
 from lexiloom.plugins.registry import Registry
-from lexiloom.vectors.lexicon import Lexicon
+from lexiloom.vectors.lexicon import SEPARATOR, Lexicon, pack
 from lexiloom.vectors.model import Model
 
 MAX_DIM = 1 << 16
 
 _BLOCK_BYTES = 1 << 20
 _LONGEST_LINE_BYTES = 1 << 24
-_ROWS_TO_MOVE = 4096
+_WORDS_AT_ONCE = 1 << 16
+_WORDS_TO_DETECT_BY = 5000
 _BLOCKS_PAST_LIMIT = 4
 _VALID_BY_CHANCE = 0.25  # At most this share of a GBK or Big5 file's words happen to be valid UTF-8.
+_TOO_LARGE = "Read only its first words, with `limit`; or make a .loom file of it, with `lexiloom convert`."
+
+_destination: ContextVar[tuple[Precision, StrPath | None]] = ContextVar("destination", default=("float32", None))
+
+
+@contextmanager
+def reading_for(output: StrPath, precision: Precision) -> Iterator[None]:
+    """Within this block, vector files are read into that precision, and a large one waits on the output's disk."""
+    token = _destination.set((precision, output))
+    try:
+        yield
+    finally:
+        _destination.reset(token)
 
 
 class VectorFile:
@@ -48,12 +68,14 @@ class VectorFile:
         self._file = file
         self._plugins = plugins
         self._numbers_checked = 1 << 26
+        self._precision, self._output = _destination.get()
         self._words: list[bytes] = []
-        self._vectors: Floats = np.zeros((0, 0), np.float32)
+        self._earlier_words: list[bytes] = []  # Each is a marshalled list, in a fifth of the list's memory.
+        self._rows = RowBuffer(0)
 
     def __len__(self) -> int:
         """The rows added so far."""
-        return len(self._words)
+        return len(self._rows)
 
     @property
     def wanted(self) -> int:
@@ -102,22 +124,28 @@ class VectorFile:
 
     def reserve(self, rows: int, dim: int) -> None:
         """Allocate at once, which is quicker than growing. Only for rows that the file is large enough to hold."""
-        self._vectors = np.empty((rows, dim), np.float32)
+        self._rows = RowBuffer(dim, self._precision, self._output)
+        self._rows.reserve(rows)
 
     def add(self, words: Sequence[bytes], vectors: Floats) -> None:
         """The matrix grows with what is really there, so no header can make us allocate more."""
         start = len(self)
-        if start and words and vectors.shape[1:] != self._vectors.shape[1:]:
-            raise InputError(f"{self.name}: word {start + 1:,} does not have {self._vectors.shape[1]} numbers.")
-        if vectors.ndim != 2:
+        if start and words and vectors.shape[1:] != (self._rows.dim,):
+            raise InputError(f"{self.name}: word {start + 1:,} does not have {self._rows.dim} numbers.")
+        if vectors.ndim != 2 or (words and len(vectors) != len(words)):
             raise InputError(f"{self.name}: word {start + 1:,} has no list of numbers.")
+        if not words:
+            return
+        if vectors.shape[1] != self._rows.dim:
+            self._rows = RowBuffer(vectors.shape[1], self._precision, self._output)
+        if self._output is None and (numbers := (start + len(words)) * self._rows.dim) > self._numbers_checked:
+            self._numbers_checked = numbers + (1 << 26)
+            check_memory(4 * self._numbers_checked, self.name, _TOO_LARGE)
+        self._rows.append(vectors.astype(np.float32, copy=False))
         self._words += words
-        if len(self) > len(self._vectors):
-            if len(self) * vectors.shape[1] > self._numbers_checked:
-                self._numbers_checked = len(self) * vectors.shape[1] + (1 << 26)
-                check_memory(4 * self._numbers_checked, self.name, "Read only its first words, with `limit`.")
-            self._vectors.resize((len(self), vectors.shape[1]), refcheck=False)
-        self._vectors[start : len(self)] = vectors if words else 0
+        if len(self._words) >= _WORDS_AT_ONCE:
+            self._earlier_words.append(marshal.dumps(self._words))
+            self._words = []
 
     def check_end(self) -> None:
         """Read on to a compressed file's checksum, which is at its end. After a `limit`, only if the end is near."""
@@ -141,44 +169,41 @@ class VectorFile:
 
     def model(self) -> Model:
         """The rows that were added. Of a repeated word, the first is kept."""
-        if not self._words:
+        if not len(self):
             raise InputError(f"{self.name} holds no vectors.")
-        words = self.decode(self._words)
-        self._words = []
-        vectors, rows = self._vectors[: len(words)], len(words)
-        if len(set(words)) < rows:
-            first = dict(zip(reversed(words), range(rows - 1, -1, -1), strict=True))
-            kept = np.sort(np.fromiter(first.values(), np.int64))
-            for start in range(0, len(kept), _ROWS_TO_MOVE):  # In place, to spare a second copy of the matrix.
-                some = kept[start : start + _ROWS_TO_MOVE]
-                vectors[start : start + len(some)] = vectors[some]
-            words, vectors = [words[row] for row in kept.tolist()], vectors[: len(kept)]
-        vectors.flags.writeable = False
-        return self.finish(words, vectors, repeated_words=rows - len(words))
+        batches = self._decode(lambda: itertools.chain(map(marshal.loads, self._earlier_words), [self._words]))
+        packed = b"".join([SEPARATOR, *map(pack, batches)])
+        self._words, self._earlier_words = [], []
+        lexicon, repeats = Lexicon(packed).without_repeats()
+        return self.finish(lexicon, self._rows.finish(without=repeats), repeated_words=len(repeats))
 
-    def finish(self, words: Sequence[str], vectors: Any, repeated_words: int = 0, **parts: Any) -> Model:
+    def finish(self, words: Sequence[str] | Lexicon, vectors: Any, repeated_words: int = 0, **parts: Any) -> Model:
         """For a reader that builds its own arrays, of distinct words. `parts` are further arguments of `Model`."""
         if self.limit == len(words) + repeated_words:
             self.notes.append(f"Read only the first {self.limit:,} words.")
         advance(Progress("Loading", 1, 1, "bytes"))
         report = Report(encodings={self.encoding or "utf-8": 1}, repeated_words=repeated_words, notes=tuple(self.notes))
-        return Model(Lexicon.of_distinct(words), vectors, report=report, plugins=self._plugins, **parts)
+        lexicon = words if isinstance(words, Lexicon) else Lexicon.of_distinct(words)
+        return Model(lexicon, vectors, report=report, plugins=self._plugins, **parts)
 
     def decode(self, words: Sequence[bytes]) -> list[str]:
         """A byte that cannot be decoded becomes a lone surrogate, so its word stays distinct and exports as it came."""
-        decoded = self._decoded(words)
-        try:
-            "".join(decoded).encode()
-        except UnicodeEncodeError:
-            damaged = [word for word, text in zip(words, decoded, strict=True) if text.encode(errors="ignore") != word]
-            others = sum(not word.isascii() for word in words) - len(damaged)
-            if self.encoding is None and _are_in_another_encoding(damaged, others):
-                self.encoding = detect_encoding(b"\n".join(damaged[:5000]), self.name)
-                if self.encoding:
-                    return self.decode(words)
-            count = sum(text.encode(errors="ignore").decode() != text for text in decoded)
-            self.notes.append(f"{count:,} words are not valid {self.encoding or 'UTF-8'}; `encoding` names another.")
+        (decoded,) = self._decode(lambda: [words])
         return decoded
+
+    def _decode(self, batches: Callable[[], Iterable[Sequence[bytes]]]) -> Iterator[list[str]]:
+        """The words' encoding is settled from all of them, before the first is decoded."""
+        if self.encoding is None and not all(map(_are_utf8, batches())):
+            self.encoding = _other_encoding(itertools.chain.from_iterable(batches()), self.name)
+        damaged = 0
+        for decoded in map(self._decoded, batches()):
+            try:
+                "".join(decoded).encode()
+            except UnicodeEncodeError:
+                damaged += sum(text.encode(errors="ignore").decode() != text for text in decoded)
+            yield decoded
+        if damaged:
+            self.notes.append(f"{damaged:,} words are not valid {self.encoding or 'UTF-8'}; `encoding` names another.")
 
     def _decoded(self, words: Sequence[bytes]) -> list[str]:
         encoding = self.encoding or "utf-8"
@@ -193,26 +218,48 @@ class VectorFile:
             raise InputError(f"The words of {self.name} are not {encoding}.") from None
 
 
-def _are_in_another_encoding(invalid: Sequence[bytes], valid_non_ascii: int) -> bool:
-    """Otherwise the words are damaged UTF-8, as from word2vec's own tool, which cuts them at a limit in bytes."""
-    if valid_non_ascii > _VALID_BY_CHANCE * (len(invalid) + valid_non_ascii):
-        return False
+def _are_utf8(words: Sequence[bytes]) -> bool:
     try:
-        for word in invalid:
-            getincrementaldecoder("utf-8")().decode(word)  # This accepts a last character that is cut short.
+        b" ".join(words).decode()
     except UnicodeDecodeError:
-        return True
-    return False
+        return False
+    return True
+
+
+def _other_encoding(words: Iterable[bytes], name: str) -> str | None:
+    """None means damaged UTF-8, as from word2vec's own tool, which cuts words at a limit in bytes."""
+    sample: list[bytes] = []
+    non_ascii = valid = 0
+    only_cut_short = True
+    for word in itertools.filterfalse(bytes.isascii, words):
+        non_ascii += 1
+        if word.decode(errors="ignore").encode() == word:
+            valid += 1
+            continue
+        only_cut_short = only_cut_short and _is_cut_short(word)
+        if len(sample) < _WORDS_TO_DETECT_BY:
+            sample.append(word)
+    if only_cut_short or valid > _VALID_BY_CHANCE * non_ascii:
+        return None
+    return detect_encoding(b"\n".join(sample), name)
+
+
+def _is_cut_short(word: bytes) -> bool:
+    try:
+        getincrementaldecoder("utf-8")().decode(word)  # This accepts a last character that is cut short.
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def encode_words(model: Model, format: str, unfit: re.Pattern[str], encoding: str = "utf-8") -> list[bytes]:
     """The words for a writer. One in which `unfit` is found is refused, before anything has been written."""
-    if refused := list(filter(unfit.search, model.words)):
+    if refused := list(filter(unfit.search, model)):
         raise OutputError(
             f"The {format} format cannot hold the word {refused[0]!r:.60}, as other tools would find a separator in"
             f" it; the model has {len(refused):,} such words. Save it as .loom."
         )
     try:
-        return [word.encode(encoding, "surrogateescape") for word in model.words]
+        return [word.encode(encoding, "surrogateescape") for word in model]
     except UnicodeEncodeError as error:
         raise OutputError(f"The word {error.object!r:.60} is not Unicode text. Save the model as .loom.") from None

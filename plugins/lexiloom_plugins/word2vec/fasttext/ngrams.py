@@ -1,11 +1,12 @@
 """Making a word's vector: the mean of its own row, if it has one, and of its n-grams' rows."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 import lexiloom as lx
 from lexiloom.kernels import kernel
@@ -13,6 +14,18 @@ from lexiloom_plugins.word2vec.fasttext import MAX_N
 from lexiloom_plugins.word2vec.fasttext.hashing import hash_words, ngram_texts
 
 _WORDS_AT_ONCE = 1 << 14
+_WORDS_TO_WIDEN = 1 << 9
+
+
+class Rows(Protocol):
+    """An array, or anything else that gives float32 rows when it is indexed."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: Any, /) -> lx.Floats: ...
 
 
 @dataclass(frozen=True)
@@ -21,8 +34,8 @@ class Tables:
     the rest count as zeros, and also know the full `hashes` of the n-grams that were trained.
     """
 
-    word_rows: lx.Floats
-    ngram_rows: lx.Floats
+    word_rows: Rows
+    ngram_rows: Rows
     used: lx.Codes | None
     hashes: lx.Codes | None
     min_n: int
@@ -31,7 +44,7 @@ class Tables:
     encoding: str
 
     @classmethod
-    def of(cls, arrays: Mapping[str, NDArray[Any]], options: Mapping[str, Any]) -> Self:
+    def of(cls, arrays: Mapping[str, Any], options: Mapping[str, Any]) -> Self:
         rows = arrays["word_rows"], arrays["ngram_rows"]
         min_n, max_n, buckets = (int(options[name]) for name in ("min_n", "max_n", "buckets"))
         encoding = options.get("encoding", "utf-8")
@@ -39,11 +52,9 @@ class Tables:
         expected = tables.buckets if tables.used is None else len(tables.used)
         fits = tables.ngram_rows.shape == (expected, *tables.word_rows.shape[1:]) and 0 <= tables.min_n <= MAX_N
         lists = [codes for codes in (tables.used, tables.hashes) if codes is not None]
-        fits = (
-            fits and tables.word_rows.ndim == 2 and all(codes.ndim == 1 and codes.dtype == np.uint32 for codes in lists)
-        )
+        fits = fits and all(codes.ndim == 1 and codes.dtype == np.uint32 for codes in lists)
         fits = fits and (tables.used is None or bool((tables.used[1:] > tables.used[:-1]).all()))
-        if not (fits and 0 <= tables.max_n <= MAX_N and all(matrix.dtype == np.float32 for matrix in rows)):
+        if not (fits and 0 <= tables.max_n <= MAX_N and 0 <= buckets < 2**32):
             raise lx.InputError("The model is damaged: its n-gram rows do not fit its options.")
         return tables
 
@@ -60,16 +71,19 @@ class Tables:
 
         def fill(part: slice) -> None:
             offsets, rows, trained = self.rows_of(words[part])
-            average_rows(self.word_rows, self.ngram_rows, own[part], offsets, rows, vectors[part])
+            (word_rows, own_rows), (ngram_rows, rows) = (
+                _widened(self.word_rows, own[part]),
+                _widened(self.ngram_rows, rows),
+            )
+            average_rows(word_rows, ngram_rows, own_rows, offsets, rows, vectors[part])
             # An n-gram that only shares a bucket with a trained one says nothing about the word.
             known[part] |= (np.diff(lx.row_offsets(trained.view(np.uint8))[offsets]) > 0) & vectors[part].any(axis=1)
 
-        parts = [slice(start, start + _WORDS_AT_ONCE) for start in range(0, len(words), _WORDS_AT_ONCE)]
+        step = _WORDS_AT_ONCE if isinstance(self.ngram_rows, np.ndarray) else _WORDS_TO_WIDEN
+        parts = [slice(start, start + step) for start in range(0, len(words), step)]
         for done, _ in enumerate(lx.threaded_map(fill, parts), 1):
-            if len(parts) > 1:
-                lx.advance(
-                    lx.Progress("Composing vectors", min(done * _WORDS_AT_ONCE, len(words)), len(words), "words")
-                )
+            if len(words) > _WORDS_AT_ONCE:
+                lx.advance(lx.Progress("Composing vectors", min(done * step, len(words)), len(words), "words"))
         return vectors, known
 
 
@@ -79,26 +93,97 @@ class Ngrams:
     def __init__(self, model: lx.Model) -> None:
         assert model.training is not None
         self._model = model
-        self.tables = Tables.of(model.arrays, model.training.options)
-        if len(self.tables.word_rows) < len(model) or self.tables.word_rows.shape[1] != model.dim:
+        arrays: dict[str, Any] = {name: model.arrays[name] for name in ("used", "hashes") if name in model.arrays}
+        arrays["ngram_rows"] = ngram_rows = _rows(model, "ngram_rows")
+        has_word_rows = "word_rows" in model.arrays
+        arrays["word_rows"] = _rows(model, "word_rows") if has_word_rows else ngram_rows[:0]
+        tables = Tables.of(arrays, model.training.options)
+        self.tables = tables if has_word_rows else replace(tables, word_rows=_RecoveredRows(model, tables))
+        if len(self.tables.word_rows) < len(model) or tables.word_rows.shape[1] != model.dim:
             raise lx.InputError("The model is damaged: its word rows do not fit its words.")
 
     def compose(self, words: list[str]) -> tuple[lx.Floats, lx.Bools]:
-        return self.tables.compose(words, self._model.rows_of(words))
+        own = self._model.rows_of(words)
+        if isinstance(self.tables.word_rows, np.ndarray):
+            return self.tables.compose(words, own)
+        # A word has its stored vector. One made anew from rounded rows would differ from it.
+        vectors, known = np.empty((len(words), self._model.dim), np.float32), own >= 0
+        vectors[known] = self._model.matrix()[own[known]]
+        if unknown := np.flatnonzero(~known).tolist():
+            vectors[unknown], known[unknown] = self.tables.compose([words[at] for at in unknown], own[unknown])
+        return vectors, known
 
     def parts(self, word: str) -> list[tuple[str, float]]:
-        vector, tables = self._model[word], self.tables
-        word = (
-            self._model.words[self._model.index(word)] if word in self._model else self._model.tokenizer.normalize(word)
-        )
+        model, tables = self._model, self.tables
+        vector = model[word]
+        word = model.words_at(model.index(word))[0] if word in model else model.tokenizer.normalize(word)
         _, rows, _ = tables.rows_of([word])
         names = ngram_texts(word, tables.min_n, tables.max_n)
         if len(names) != len(rows):  # The model's words are not UTF-8, so its n-grams are not runs of characters.
             names = [f"n-gram {number}" for number in range(len(rows))]
         along = [float(tables.ngram_rows[row] @ vector) if row >= 0 else 0.0 for row in rows.tolist()]
-        if word in self._model:
-            names, along = [word, *names], [float(tables.word_rows[self._model.index(word)] @ vector), *along]
+        if word in model:
+            names, along = [word, *names], [float(tables.word_rows[[model.index(word)]][0] @ vector), *along]
         return [(name, length / (sum(along) or 1)) for name, length in zip(names, along, strict=True)]
+
+    def shrink(self, arrays: dict[str, Any], training_state: bool, prune: bool) -> dict[str, Any]:
+        """The words' own rows are training state, since their vectors are stored too."""
+        size = len(self._model)
+        if prune:
+            arrays = arrays | self._own_ngrams(arrays["ngram_rows"])
+        if "word_rows" in arrays:
+            arrays = arrays | {"word_rows": arrays["word_rows"].take(slice(size))}
+        return {name: array for name, array in arrays.items() if training_state or name != "word_rows"}
+
+    def _own_ngrams(self, ngram_rows: lx.Matrix) -> dict[str, Any]:
+        """The arrays for only those n-grams that the model's words have."""
+        tables, size = self.tables, len(self._model)
+        found = [np.zeros(0, np.uint32)]
+        for start in range(0, size if tables.buckets else 0, _WORDS_AT_ONCE):
+            words = self._model.words_at(range(start, min(start + _WORDS_AT_ONCE, size)))
+            found.append(distinct(hash_words(words, tables.min_n, tables.max_n, tables.encoding).hashes))
+        hashes = distinct(np.concatenate(found))
+        used = distinct(hashes % np.uint32(tables.buckets or 1))
+        rows = used.astype(np.int64) if tables.used is None else positions_in(tables.used, used)
+        return {"ngram_rows": ngram_rows.take(rows[rows >= 0]), "used": used[rows >= 0], "hashes": hashes}
+
+
+class _RecoveredRows:
+    """The words' own rows, for a file that left them out: what must be added to a word's n-grams to give its vector."""
+
+    def __init__(self, model: lx.Model, tables: Tables) -> None:
+        self._model, self._tables = model, tables
+        self.shape = len(model), model.dim
+
+    def __len__(self) -> int:
+        return len(self._model)
+
+    def __getitem__(self, rows: Any) -> lx.Floats:
+        rows = np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else np.asarray(rows)
+        words = self._model.words_at(rows)
+        ngrams = np.diff(self._tables.rows_of(words)[0]).astype(np.float32)[:, None]
+        means, _ = self._tables.compose(words, np.full(len(words), -1, np.int32))
+        return (ngrams + 1) * self._model.matrix()[rows] - ngrams * means
+
+
+def _rows(model: lx.Model, name: str) -> Rows:
+    matrix = model.matrix(name)
+    return matrix[:] if matrix.precision == "float32" else matrix
+
+
+def _widened(matrix: Rows, rows: Any) -> tuple[lx.Floats, Any]:
+    """A float32 array that has these rows, and their places in it. A row of -1 stays so."""
+    if isinstance(matrix, np.ndarray):
+        return matrix, rows
+    is_row = rows >= 0
+    widened = matrix[rows[is_row]] if is_row.any() else np.zeros((0, matrix.shape[1]), np.float32)
+    widened.flags.writeable = False  # As a model's arrays are, so that one compiled kernel serves both.
+    return widened, np.where(is_row, np.cumsum(is_row) - 1, -1).astype(rows.dtype)
+
+
+def distinct(values: lx.Codes) -> lx.Codes:
+    ascending = np.sort(values)
+    return np.compress(np.diff(ascending, prepend=-1) != 0, ascending)
 
 
 def positions_in(ascending: lx.Codes, values: lx.Codes) -> lx.Longs:
