@@ -42,7 +42,7 @@ class PairedRows(NamedTuple):
         for start in range(0, len(self.rows), _ROWS_AT_ONCE):
             advance(Progress("Aligning", start, len(self.rows), "words"))
             some = self.select(slice(start, start + _ROWS_AT_ONCE))
-            yield unit(self.model.vectors[some.rows]), unit(self.other.vectors[some.other_rows])
+            yield unit(self.model.matrix()[some.rows]), unit(self.other.matrix()[some.other_rows])
         advance(Progress("Aligning", len(self.rows), len(self.rows), "words"))
 
     def rotation(self) -> Floats:
@@ -148,7 +148,7 @@ def _rotated(model: Model, rotation: Floats, notes: list[str]) -> Model:
         report = Report(notes=tuple(notes))
         return Model(model._lexicon, vectors, counts=model.counts, report=report, **described, **plugin_state)
 
-    vectors, training = turned(model.vectors), model.training
+    vectors, training = turned(model.matrix()[:]), model.training
     if training and "dim" in training.options:
         training = msgspec.structs.replace(training, options=training.options | {"dim": rotation.shape[1]})
     arrays = {

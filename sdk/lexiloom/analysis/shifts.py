@@ -188,7 +188,7 @@ def _neighbour_lists(paired: PairedRows, positions: Longs, k: int) -> tuple[list
     words = paired.model.words
 
     def lists(model: Model, rows: Longs) -> list[Ranking]:
-        vectors = model.vectors[rows]
+        vectors = model.matrix()[rows]
         found = Neighbours(vectors).nearest(vectors[positions], k, positions[:, None].tolist())
         return [
             [(words[row], cosine) for row, cosine in zip(paired.rows[at], cosines.tolist(), strict=True)]
