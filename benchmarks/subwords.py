@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import sentencepiece
 import tokenizers
 
 import lexiloom as lx
 from benchmarks.harness import DATA, ROOT, best_seconds, lines_of, print_table, run_process, scratch, unpacked
 from benchmarks.subword_peers import Peer, flat, measure
+from lexiloom.base.threads import available_cores
 
 CHINESE = 'wordpiece(vocab="google-bert/bert-base-chinese")'
 UNCASED = 'wordpiece(vocab="google-bert/bert-base-uncased")'
@@ -23,12 +25,16 @@ CASES = [
     ("bert-base-uncased", UNCASED, "en"),
     ("bert-base-uncased", UNCASED, "en, first 5 MB"),
     ("gpt2", GPT2, "en"),
+    ("gpt2", GPT2, "zh_wiki"),
 ]
+T5 = DATA / "formats/sentencepiece/t5-small.spiece.model"
+XLM_ROBERTA = "FacebookAI/xlm-roberta-base"
 PEERS = ["tokenizers 0.23", "tokenizers 1.0", "tokie", "tiktoken", "gigatoken"]
 
 
 def run() -> None:
     print_table(["vocabulary", "text", "`encode_ids`", *PEERS], _bulk_rows(_peer_python()))
+    print_table(["model", "text", "`encode_ids`", "sentencepiece"], _sentencepiece_rows())
     print_table(["one `encode(text).ids`", "library", "lexiloom"], _single_rows())
     print_table(
         ["training 30,000 tokens of BPE", "tokenizers 0.23", "lexiloom"], map(_training_row, ["zh_reviews", "en"])
@@ -67,6 +73,30 @@ def _bulk_rows(peer_python: Path) -> Iterator[list[str]]:
         yield [name, corpus, f"{megabytes / seconds:.0f}", *(cells.get(peer, "") for peer in PEERS)]
 
 
+def _sentencepiece_rows() -> Iterator[list[str]]:
+    """The checkpoint numbers its pieces in its own way, so only the .model files' ids are compared."""
+    xlm_roberta = lx.checkpoint_file(XLM_ROBERTA, "sentencepiece.bpe.model")
+    bpe = scratch("bpe.model")
+    lx.train("sentencepiece", lines_of("corpora/en.txt")[:5000], model="bpe", vocab_size=16_000).save(bpe)
+    for name, spec, model, corpus in [
+        ("t5-small's .model", T5, T5, "en"),
+        ("a BPE .model", bpe, bpe, "en"),
+        ("xlm-roberta-base's .model", xlm_roberta, xlm_roberta, "zh_wiki"),
+        ("xlm-roberta-base", f"sentencepiece(vocab={XLM_ROBERTA!r})", xlm_roberta, "zh_wiki"),
+    ]:
+        lines = lines_of(f"corpora/{corpus}.txt")
+        megabytes = sum(len(line.encode()) for line in lines) / 1e6
+        ours: Peer = (partial(lx.tokenizer, spec), lx.Tokenizer.encode_ids, lambda result: result[0])
+        library: Peer = (
+            partial(sentencepiece.SentencePieceProcessor, model_file=str(model)),
+            lambda processor, lines: processor.encode(lines, return_type="numpy", num_threads=available_cores()),
+            np.concatenate,
+        )
+        (seconds, ids), (taken, their_ids) = measure(ours, lines, rounds=2), measure(library, lines, rounds=2)
+        assert ids == their_ids or spec != model, "our ids differ from the library's"
+        yield [name, corpus, f"{megabytes / seconds:.0f}", f"{megabytes / taken:.1f} ({taken / seconds:.1f}x)"]
+
+
 def _training_row(corpus: str) -> list[str]:
     lines, vocabs = lines_of(f"corpora/{corpus}.txt"), []
 
@@ -88,13 +118,12 @@ def _training_row(corpus: str) -> list[str]:
 def _single_rows() -> Iterator[list[str]]:
     chinese = [line[:20] for line in lines_of("corpora/zh_reviews.txt")[:5000]]
     english = [line[:60] for line in lines_of("corpora/en.txt")[:5000]]
-    t5 = DATA / "formats/sentencepiece/t5-small.spiece.model"
     for name, spec, texts in [
         ("bert-base-chinese", CHINESE, chinese),
         ("gpt2", GPT2, english),
-        ("t5-small", t5, english),
+        ("t5-small", T5, english),
     ]:
-        yield [name, *_single_cells(lx.tokenizer(spec), texts, is_sentencepiece=spec is t5)]
+        yield [name, *_single_cells(lx.tokenizer(spec), texts, is_sentencepiece=spec is T5)]
 
 
 def _single_cells(ours: lx.Tokenizer, texts: list[str], is_sentencepiece: bool) -> list[str]:

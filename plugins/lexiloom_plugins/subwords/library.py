@@ -10,7 +10,7 @@ import tokenizers
 import lexiloom as lx
 from lexiloom_plugins.subwords.options import Subwords
 from lexiloom_plugins.subwords.splitting import Scheme, Splitter
-from lexiloom_plugins.subwords.stage import SubwordStage, check_unicode, flatten
+from lexiloom_plugins.subwords.stage import Kernel, SubwordStage, check_unicode, flatten
 
 _PADDING_TOKENS = ("[PAD]", "<pad>", "<|pad|>")
 _FIRST_TEXT = 2**31  # An id that no token has, to see where a template puts each text.
@@ -67,6 +67,15 @@ class LibraryStage(SubwordStage):
     def export(self) -> bytes:
         return self._content.encode()
 
+    def _make_kernel(self) -> Kernel | None:
+        from lexiloom_plugins.subwords import byte_level, model_tables
+
+        if not all(token["special"] for token in self._added.values()):
+            return None
+        if scheme_of(self._config) == "bytes":
+            return byte_level.from_model(self._config["model"])
+        return model_tables.from_tokenizer_json(self._config)
+
     def _encode_ids(self, texts: list[str]) -> tuple[lx.Ints, lx.Longs]:
         return flatten(encoded.ids for encoded in self._plain.encode_batch_fast(texts, add_special_tokens=False))
 
@@ -119,8 +128,19 @@ def scheme_of(config: dict[str, Any]) -> Scheme:
             return "bytes"
         case None | {"type": "BertNormalizer"}, {"type": "BertPreTokenizer" | "Whitespace" | "WhitespaceSplit"}:
             return "spaces"
-        case None | {"type": "Precompiled"}, {
+        case normalizer, {
             "pretokenizers": [{"type": "WhitespaceSplit"}, {"type": "Metaspace", "prepend_scheme": "always"}]
-        }:
+        } if _works_within_words(normalizer):
             return "spaces"
     return "never"
+
+
+def _works_within_words(normalizer: dict[str, Any] | None) -> bool:
+    match normalizer:
+        case None | {"type": "Precompiled" | "NFC" | "NFD" | "NFKC" | "NFKD" | "StripAccents" | "Lowercase"}:
+            return True
+        case {"type": "Replace", "pattern": {"String": str(pattern)}}:
+            return pattern.split() == [pattern]
+        case {"type": "Sequence", "normalizers": steps}:
+            return all(map(_works_within_words, steps))
+    return False

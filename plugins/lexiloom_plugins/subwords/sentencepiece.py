@@ -7,25 +7,28 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import sentencepiece
 
 import lexiloom as lx
 from lexiloom_plugins.subwords import checkpoints, files
 from lexiloom_plugins.subwords.options import TRAINED, SentencePieceTraining, Subwords
 from lexiloom_plugins.subwords.splitting import Splitter
-from lexiloom_plugins.subwords.stage import SubwordStage, check_unicode, flatten
+from lexiloom_plugins.subwords.stage import Kernel, SubwordStage, check_unicode
 
 # The trainer skips a line that is too long, or that holds its reserved character U+2585, so it is given neither.
 _TRAINABLE = re.compile("[^\u2585]{1,1000}(?![^ \u2585])|[^\u2585]{1,1000}")
 
 
 class SentencePiece(SubwordStage):
+    _characters_to_pay_back = 32  # This library is several times as fast as the other.
+
     def __init__(self, content: bytes, options: Subwords) -> None:
         try:
             self._library = library = sentencepiece.SentencePieceProcessor(model_proto=content)
             if options.new_tokens:
                 self._library = library = sentencepiece.SentencePieceProcessor(model_proto=_extended(content, options))
-            pieces = library.id_to_piece(list(range(len(library))))
+            self._pieces = pieces = library.id_to_piece(list(range(len(library))))
         except (RuntimeError, ValueError) as error:
             raise lx.InputError(f"{options.vocab} is not a valid SentencePiece model: {error}") from None
         vocab = {piece: number for number, piece in enumerate(pieces)}
@@ -44,8 +47,19 @@ class SentencePiece(SubwordStage):
     def export(self) -> bytes:
         return bytes(self._library.serialized_model_proto())
 
+    def _make_kernel(self) -> Kernel | None:
+        from lexiloom_plugins.subwords.model_tables import from_model_file
+
+        return from_model_file(self.export(), self._pieces)
+
+    def _library_ids(self, texts: lx.TextBatch) -> tuple[lx.Ints, lx.Longs]:
+        """The library gets whole texts, which seldom repeat, so a memo would only cost time."""
+        check_unicode(texts.text)
+        return self._encode_ids(list(texts.texts))
+
     def _encode_ids(self, texts: list[str]) -> tuple[lx.Ints, lx.Longs]:
-        return flatten(self._library.encode(texts))
+        rows = self._library.encode(texts, return_type="numpy")
+        return np.concatenate([np.zeros(0, np.int32), *rows]), lx.row_offsets(map(len, rows))
 
     def _encode_fully(self, texts: list[str]) -> Sequence[lx.Encoded]:
         encoded = self._library.encode(texts, return_type="offset_mapping")

@@ -1,7 +1,11 @@
-"""What the three stages have in common: a vocabulary, and the bulk path through a memo of pieces."""
+"""What the three stages have in common: a vocabulary, and the choice of a bulk path.
 
+Ids come from a kernel of ours where there is one for the model. The rest goes to its library, through a memo of pieces.
+"""
+
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
 from types import MappingProxyType
 from typing import Any
@@ -9,12 +13,27 @@ from typing import Any
 import numpy as np
 
 import lexiloom as lx
+from lexiloom.kernels import ForkSafeLock
 from lexiloom_plugins.subwords.memo import Memo
 from lexiloom_plugins.subwords.options import Subwords
 from lexiloom_plugins.subwords.splitting import Splitter
 
+Kernel = Callable[[lx.TextBatch], tuple[lx.Ints, lx.Longs]]
+"""From texts to their ids, and each text's count of them or `DECLINED`."""
+
+DECLINED = -1
+"""The text is left to the library."""
+LONGEST_PIECE = 1 << 16
+"""A kernel's working memory holds so many characters. It declines a text that has a longer piece."""
+SURROGATES = slice(0xD800, 0xE000)
+
+_making_kernel = ForkSafeLock()
+
 
 class SubwordStage(ABC):
+    _characters_to_pay_back = 8
+    """A kernel's tables take about as long to make as the library takes on so many characters for each token."""
+
     def __init__(self, options: Subwords, vocab: dict[str, int], markers: lx.Markers, splitter: Splitter) -> None:
         self.vocab: Mapping[str, int] = MappingProxyType(dict(sorted(vocab.items(), key=lambda entry: entry[1])))
         self.markers = markers
@@ -22,6 +41,8 @@ class SubwordStage(ABC):
         self.token_of: Mapping[int, str] = {number: token for token, number in vocab.items()}
         self._split = splitter
         self._ids, self._ids_with_offsets = Memo(self._id_table), Memo(self._offset_table)
+        self._kernel: Kernel | None = None
+        self._characters_before_kernel: float = self._characters_to_pay_back * len(vocab)
 
     @abstractmethod
     def _encode_ids(self, texts: list[str]) -> tuple[lx.Ints, lx.Longs]: ...
@@ -33,8 +54,19 @@ class SubwordStage(ABC):
     def _decode(self, ids: list[int]) -> str: ...
 
     def encode_batch(self, texts: lx.TextBatch) -> tuple[lx.Ints, lx.Longs]:
-        table, rows = self._ids(self._split(texts))
-        return table.ravel(), rows
+        self._characters_before_kernel -= len(texts.text)
+        if self._characters_before_kernel < 0:
+            with _making_kernel:
+                if self._characters_before_kernel < 0:
+                    self._kernel, self._characters_before_kernel = self._make_kernel(), math.inf
+        if self._kernel is None:
+            return self._library_ids(texts)
+        ids, counts = self._kernel(texts)
+        declined = np.flatnonzero(counts == DECLINED)
+        if not len(declined):
+            return ids, lx.row_offsets(counts)
+        others = self._library_ids(lx.TextBatch([texts.texts[text] for text in declined.tolist()]))
+        return with_rows(ids, np.maximum(counts, 0), declined, *others)
 
     def tokenize_batch(self, texts: lx.TextBatch) -> lx.TokenBatch:
         table, rows = self._ids_with_offsets(self._split(texts))
@@ -51,6 +83,13 @@ class SubwordStage(ABC):
 
     def options_with(self, tokens: Sequence[str], special: Sequence[str]) -> Mapping[str, Any]:
         return self._options.adding(tokens, special)
+
+    def _make_kernel(self) -> Kernel | None:
+        return None
+
+    def _library_ids(self, texts: lx.TextBatch) -> tuple[lx.Ints, lx.Longs]:
+        table, rows = self._ids(self._split(texts))
+        return table.ravel(), rows
 
     def _id_table(self, pieces: list[str]) -> tuple[lx.Ints, lx.Longs]:
         check_unicode("".join(pieces))
@@ -73,6 +112,15 @@ def flatten(rows: Iterable[list[int]]) -> tuple[lx.Ints, lx.Longs]:
         ids += row
         starts.append(len(ids))
     return np.fromiter(ids, np.int32, len(ids)), np.array(starts, np.int64)
+
+
+def with_rows(
+    table: lx.Ints, counts: lx.Longs, empty_rows: lx.Longs, others: lx.Ints, starts: lx.Longs
+) -> tuple[lx.Ints, lx.Longs]:
+    """A table with `others` put in for its empty rows, and where each row then starts. `counts` is overwritten."""
+    places = np.cumsum(counts)[empty_rows]
+    counts[empty_rows] = np.diff(starts)
+    return np.insert(table, np.repeat(places, np.diff(starts)), others, axis=0), lx.row_offsets(counts)
 
 
 def check_unicode(text: str) -> None:

@@ -14,6 +14,7 @@ from lexiloom_plugins.subwords.library import LibraryStage, parse, scheme_of
 from lexiloom_plugins.subwords.memo import Encode
 from lexiloom_plugins.subwords.options import TRAINED, WordPiece, WordPieceTraining
 from lexiloom_plugins.subwords.plain_words import PlainWords
+from lexiloom_plugins.subwords.stage import with_rows
 
 SPECIAL_TOKENS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 CONTINUATION = "##"
@@ -57,12 +58,9 @@ class WordPieceStage(LibraryStage):
         if not pieces or self._plain_words is None:
             return ask_library(pieces)
         plain, counts = self._plain_words(pieces)
-        is_other = counts == 0
-        others, starts = ask_library([pieces[at] for at in np.flatnonzero(is_other).tolist()])
-        places = np.cumsum(counts)[is_other]
-        counts[is_other] = np.diff(starts)
-        table = np.insert(plain[:, : others.shape[1]], np.repeat(places, np.diff(starts)), others, axis=0)
-        return table, lx.row_offsets(counts)
+        other_rows = np.flatnonzero(counts == 0)
+        others, starts = ask_library([pieces[at] for at in other_rows.tolist()])
+        return with_rows(plain[:, : others.shape[1]], counts, other_rows, others, starts)
 
 
 def create(options: WordPiece, resources: lx.Resources) -> LibraryStage:

@@ -26,6 +26,11 @@ from .simd import store as store
 from .simd import total as total
 from .simd import totals as totals
 from .strings import HASH_MULTIPLIER as HASH_MULTIPLIER
+from .strings import RUN as RUN
+from .strings import find_in_run as find_in_run
+from .strings import hash_run as hash_run
+from .strings import leading_letters as leading_letters
+from .strings import runs_differ as runs_differ
 from .team import Team as Team
 from .tiles import HAS_INT16_PRODUCT as HAS_INT16_PRODUCT
 from .tiles import TILE_COLUMNS as TILE_COLUMNS
@@ -40,6 +45,9 @@ from .trie import TRIE_NODE as TRIE_NODE
 from .trie import Trie as Trie
 from .trie import add_words as add_words
 from .trie import child as child
+from .trie import count_nodes as count_nodes
+from .trie import longest_word as longest_word
 from .trie import new_trie as new_trie
 from .trie import room_in as room_in
+from .trie import trie_of as trie_of
 from .trie import weight_of as weight_of

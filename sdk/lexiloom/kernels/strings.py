@@ -61,3 +61,36 @@ def runs_differ(_: Any, codes: Any, offset: Any, others: Any, other_offset: Any,
         return call_llvm(builder, f"llvm.vector.reduce.or.v{RUN}i1", ir.IntType(1), unequal)
 
     return types.boolean(codes, types.int64, others, types.int64, types.int64), build
+
+
+@typed_intrinsic
+def leading_letters(_: Any, codes: Any, offset: Any) -> Any:
+    """How many of the `RUN` code points at an offset are ASCII letters, up to the first that is not."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lower_case = builder.or_(_load_whole_run(context, builder, codes, *arguments), ir.Constant(_VECTOR, 32))
+        in_alphabet = builder.sub(lower_case, ir.Constant(_VECTOR, ord("a")))
+        return _first_true(builder, builder.icmp_unsigned(">=", in_alphabet, ir.Constant(_VECTOR, 26)))
+
+    return types.int64(codes, types.int64), build
+
+
+@typed_intrinsic
+def find_in_run(_: Any, codes: Any, offset: Any, code: Any) -> Any:
+    """The place of a code point among the `RUN` at an offset, or else `RUN`."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        run = _load_whole_run(context, builder, codes, *arguments[:2])
+        return _first_true(builder, builder.icmp_unsigned("==", run, broadcast(builder, arguments[2], RUN)))
+
+    return types.int64(codes, types.int64, types.uint32), build
+
+
+def _load_whole_run(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
+    address = element_address(context, builder, array_type, array, offset, RUN)
+    return builder.load(builder.bitcast(address, _VECTOR.as_pointer()), align=4)
+
+
+def _first_true(builder: Any, lanes: Any) -> Any:
+    bits = builder.zext(builder.bitcast(lanes, ir.IntType(RUN)), ir.IntType(64))
+    return builder.cttz(builder.or_(bits, bits.type(1 << RUN)), ir.IntType(1)(1))

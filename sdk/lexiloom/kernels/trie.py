@@ -37,6 +37,31 @@ def new_trie(nodes: int) -> Trie:
     return trie
 
 
+def trie_of(words: Sequence[str], weights: Sequence[float]) -> Trie:
+    """A trie that is no larger than its words need."""
+    trie = new_trie(count_nodes(words))
+    if words:
+        add_words(trie, words, weights)
+    return trie
+
+
+def count_nodes(words: Sequence[str]) -> int:
+    """The room that the words take in a trie: their distinct prefixes, less the first characters that have a slot."""
+    lengths = np.fromiter(map(len, words), np.int64, len(words))
+    codes, ends = code_points("".join(words)), np.cumsum(lengths)[lengths > 0]
+    at = ends - lengths[lengths > 0]
+    count, parents = -len(np.unique(codes[at][codes[at] < _DIRECT])), np.zeros(len(at), np.int64)
+    while len(at):
+        edges = parents << 21 | codes[at]
+        order = np.argsort(edges, kind="stable")  # Quick, as the words are in order up to their last character.
+        at, ends, edges = at[order], ends[order], edges[order]
+        nodes = np.cumsum(np.diff(edges, prepend=-1) != 0)
+        count += int(nodes[-1])
+        goes_on = at + 1 < ends
+        at, ends, parents = at[goes_on] + 1, ends[goes_on], nodes[goes_on]
+    return count
+
+
 def room_in(trie: Trie) -> int:
     """How many more nodes fit before look-ups slow down."""
     hashed = trie["edge"][1 + _DIRECT :]
@@ -69,6 +94,19 @@ def weight_of(trie: Trie, codes: Codes, start: int, end: int) -> float:
         if node == MISSING:
             return NOT_A_WORD
     return float(trie[node]["weight"])
+
+
+@helper
+def longest_word(trie: Trie, codes: Codes, start: int, end: int) -> tuple[float, int]:
+    """The weight of the longest word that the slice starts with, and where it ends. With none, that is `start`."""
+    weight, past, node = NOT_A_WORD, start, int64(ROOT)
+    for at in range(start, end):
+        node = child(trie, node, int64(codes[np.uint64(at)]))
+        if node == MISSING:
+            break
+        if trie[np.uint64(node)]["weight"] != NOT_A_WORD:
+            weight, past = trie[np.uint64(node)]["weight"], at + 1
+    return weight, past
 
 
 @kernel

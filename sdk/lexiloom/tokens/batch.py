@@ -9,6 +9,7 @@ import numpy as np
 
 from lexiloom.base.arrays import Bools, Ints, Longs
 from lexiloom.base.errors import InputError, PluginError
+from lexiloom.base.threads import threaded_map
 from lexiloom.kernels.strings import code_points
 from lexiloom.tokens.interner import Interner
 from lexiloom.tokens.spans import join_spans, select_tokens, split_joined
@@ -29,6 +30,19 @@ def ranges(starts: Longs, lengths: Longs) -> Longs:
     """`range(start, start + length)` for each pair, end to end."""
     offsets = row_offsets(lengths)
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+
+
+def joined_rows(parts: Sequence[tuple[Ints, Longs]], threads: int | None) -> tuple[Ints, Longs]:
+    """The ids and row offsets of several batches as one. Threads share the copying, as new memory is slow to touch."""
+    starts = row_offsets(len(ids) for ids, _ in parts).tolist()
+    joined = np.empty(starts[-1], np.int32)
+
+    def copy(part: int) -> Longs:
+        ids, rows = parts[part]
+        joined[starts[part] : starts[part + 1]] = ids
+        return rows[1:] + starts[part]
+
+    return joined, np.concatenate([np.zeros(1, np.int64), *threaded_map(copy, range(len(parts)), threads)])
 
 
 class TextBatch:
