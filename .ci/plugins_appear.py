@@ -1,4 +1,4 @@
-"""Run by .ci/installs: the four new plugins and LSA work from the command line, and show in the UI."""
+"""Run by .ci/installs: the five new plugins and LSA work from the command line, and show in the UI."""
 
 import asyncio
 import subprocess
@@ -34,5 +34,9 @@ assert {line.split()[0] for line in lexiloom("similar", "lsa.my_format", "pet", 
 }
 assert "Spearman" in lexiloom("eval", "lsa.loom", "pairs.tsv")
 assert "a red blue" in lexiloom("search", "my_embedder(dim=999)", "red blue", "-i", "corpus.txt", "-k", "1")
+Path("labelled.csv").write_text("text,label\na cat,pet\na dog,pet\nred ink,colour\n")
+for method in ("my_predictor", "linear"):
+    lexiloom("fit", method, "labelled.csv", "-o", "classifier.loom")
+    assert lexiloom("predict", "classifier.loom", "ink").startswith("colour")
 asyncio.run(tour())
 print("The plugins appear everywhere.")

@@ -73,7 +73,7 @@ class LinearClassifier(lx.Classifier):
         lx.check_k(k)
         [scores], [is_known] = self.scores(lx.text_list([text]))
         if not is_known:
-            raise lx.EmptyTextError(0, text)
+            raise lx.InputError(f"The classifier knows no n-gram of {text[:60]!r}.")
         if label is not None:
             lx.check_choice("label", label, self.labels)
         own = int(scores.argmax()) if label is None else self.labels.index(label)

@@ -9,12 +9,14 @@ class TestMine(TokenizerContract):
 from lexiloom.testing.base import awkward_text
 from lexiloom.testing.embedders import EmbedderContract, TrainerContract
 from lexiloom.testing.formats import FormatContract
+from lexiloom.testing.predictors import PredictorContract
 from lexiloom.testing.stages import FilterContract, TokenizerContract
 
 __all__ = [
     "EmbedderContract",
     "FilterContract",
     "FormatContract",
+    "PredictorContract",
     "TokenizerContract",
     "TrainerContract",
     "awkward_text",

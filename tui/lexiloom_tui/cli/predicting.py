@@ -72,7 +72,7 @@ def _answer(predictor: "lx.Predictor", text: str, pair: list[str] | None, k: int
 
     def refuse_empty(report: "lx.Report") -> None:
         if report.unanswered_rows:
-            raise lx.EmptyTextError(0, text)
+            raise lx.InputError(f"The model finds nothing to go on in {text[:60]!r}.")
 
     records: list[dict[str, Any]]
     if isinstance(predictor, lx.Classifier):

@@ -17,7 +17,7 @@ from lexiloom_tui.output import print_json, write
 def new_plugin(
     name: Annotated[str, typer.Argument(metavar="NAME", help="What it will be called in a spec.")],
     kind: Annotated[
-        Literal["tokenizer", "filter", "embedder", "format"], typer.Option(help="What it adds.")
+        Literal["tokenizer", "filter", "embedder", "format", "predictor"], typer.Option(help="What it adds.")
     ] = "tokenizer",
     as_json: AsJson = False,
 ) -> None:
@@ -36,6 +36,7 @@ def new_plugin(
         "filter": f'tokenize "words | {name}" "a bit of text"',
         "embedder": f"search {name} plugin -i README.md",
         "format": f"plugins {name}",
+        "predictor": f"fit {name} --help",
     }
     values = {"name": name, "package": folder.name, "kind": kind, "Kind": kind.title(), "try": tries[kind]}
     templates = {
