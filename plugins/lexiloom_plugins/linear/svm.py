@@ -104,7 +104,7 @@ def fit(fitting: lx.Fitting, options: LinearOptions, temperature: float | None =
         raise lx.InputError(f"No n-gram is in {min_count} or more of the texts. Check the tokenizer and min_count.")
     # liblinear copies the rows at 16 bytes a value, from our own float64 copy; the weights are held three times.
     needed = 32 * len(rows.values) + 20 * len(vocabulary.keys) * len(labels)
-    fitting.check_room(needed, "Use fewer rows, characters=False, or a higher min_count; or use fasttext.")
+    lx.check_memory(needed, "Fitting", "Use fewer rows, characters=False, or a higher min_count; or use fasttext.")
     matrix, label_ids = _matrix(rows, len(vocabulary.keys)), examples.label_ids(labels)
     del rows
 

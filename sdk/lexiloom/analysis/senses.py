@@ -13,8 +13,8 @@ from lexiloom.base.report import Report
 from lexiloom.plugins.extensions import find, require
 from lexiloom.tokens.chunks import one_text, text_list
 from lexiloom.vectors.contextual import TokenEmbedder
-from lexiloom.vectors.embedder import Embedder
-from lexiloom.vectors.model import Model
+from lexiloom.vectors.embedder import Embedder, similarity
+from lexiloom.vectors.model import Model, Pooling, Term
 from lexiloom.vectors.neighbours import unit
 
 _MAX_NAMED_WORDS = 100
@@ -61,6 +61,12 @@ def over_words(embedder: Embedder, words: Iterable[str]) -> Model:
 
 class _WordList(Model):
     _embedder: Embedder
+
+    def similarity(self, first: Term, second: Term, *, pooling: Pooling | None = None) -> float:
+        """A list of words cannot pool a sentence, so its embedder compares texts."""
+        if isinstance(first, str) and isinstance(second, str):
+            return similarity(self._embedder, first, second, pooling=pooling)
+        return super().similarity(first, second)
 
     def _look_up(self, word: str) -> tuple[Floats, list[int]]:
         try:

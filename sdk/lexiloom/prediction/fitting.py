@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lexiloom.base.arrays import Bools
-from lexiloom.base.capacity import check_memory
 from lexiloom.prediction.examples import Examples
 
 if TYPE_CHECKING:
@@ -32,10 +31,6 @@ class Fitting:
     plugins: Registry
     tokenizer: Tokenizer | None = None
     embedder: Embedder | None = None
-
-    def check_room(self, memory: float, advice: str) -> None:
-        """Refuse to go on if that needs more bytes of `memory` than there are."""
-        check_memory(memory, "Fitting", advice)
 
 
 def default_share(rows: int) -> float:

@@ -6,6 +6,7 @@ from .cluster import Shards as Shards
 from .count_matrix import CountMatrix as CountMatrix
 from .defaults import by_size as by_size
 from .devices import Tensor as Tensor
+from .devices import check_room as check_room
 from .devices import choose_device as choose_device
 from .devices import cpu_has_bfloat16 as cpu_has_bfloat16
 from .devices import limited_threads as limited_threads

@@ -122,7 +122,7 @@ class SearchView(_Question):
 
 
 def _index(embedder: Any, path: str, version: object, **reading: Any) -> "lx.TextIndex":
-    return lx.TextIndex.from_file(embedder, path, store=True, **reading)
+    return lx.TextIndex.from_file(embedder, path, keep=(), store=True, **reading)
 
 
 class ContextTab(Page):
