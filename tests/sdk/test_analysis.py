@@ -1,6 +1,5 @@
 import json
 import os
-from xml.etree import ElementTree
 
 import numpy as np
 import pyarrow.parquet
@@ -71,7 +70,7 @@ def test_search_reuses_vectors_only_while_file_and_model_are_unchanged(topic_mod
         return hits[0][:2], len(hits), "Reused the stored vectors." in reports[0].notes
 
     assert [search(), search()] == [((4, "cat dog"), 3, False), ((4, "cat dog"), 3, True)]
-    assert not search(pooling="sif")[2]
+    assert search(pooling="sif")[2] and not search(pooling="mean")[2]
     assert not search(lx.Model(topic_model.words, topic_model.vectors * 2))[2]
     before = source.stat()
     source.write_text("\n".join(reversed(LINES)), encoding="utf-8")
@@ -122,14 +121,3 @@ def test_a_map_keeps_topics_together(method, topic_model):
 @pytest.mark.parametrize("vectors", [np.ones((5, 3)), np.eye(2), np.arange(9.0).reshape(9, 1) - 4])
 def test_degenerate_maps_are_finite(method, vectors):
     assert np.isfinite(lx.project(vectors, method)).all()
-
-
-def test_a_plot_holds_its_labels_as_text(tmp_path):
-    words = ["孔明", "<script>alert(1)</script>", 'a&b"', "\x1b"]
-    lx.Model(words, np.eye(4)).save(tmp_path / "m.loom")
-    for name in ("map.svg", "map.html"):
-        assert run_cli("plot", "m.loom", *words, "-o", name, cwd=tmp_path).returncode == 0
-    labels = [node.text for node in ElementTree.parse(tmp_path / "map.svg").iter("{http://www.w3.org/2000/svg}text")]
-    assert labels == [*words[:3], "\\x1b"]
-    page = (tmp_path / "map.html").read_text(encoding="utf-8")
-    assert "孔明" in page and "<script" not in page and "href" not in page

@@ -34,7 +34,8 @@ from lexiloom.vectors.neighbours import Neighbours
 
 Reporter = Callable[[Report], object] | None
 
-_STATIC_OVERLAP = 0.5
+# Means of word vectors lie close together even for unrelated texts, so their cosine alone cannot tell duplicates.
+_STATIC_DUPLICATES, _OTHER_DUPLICATES = (0.9, 0.7), (0.95, 0.0)
 _SHOWN_ROWS = 5
 
 
@@ -195,7 +196,7 @@ class TextIndex:
 
     def duplicates(
         self,
-        threshold: float = 0.95,
+        threshold: float | None = None,
         *,
         overlap: float | None = None,
         progress: ProgressCallback | None = None,
@@ -203,12 +204,13 @@ class TextIndex:
     ) -> list[list[Hit]]:
         """Groups of texts that are nearly the same. Each has a cosine of at least `threshold` to its group's first.
 
-        They must also share the part `overlap` of their wording: by default 0.5 for a static model, and else none.
+        They also share the part `overlap` of their wording. The two are 0.9 and 0.7 for a `Model`, or else 0.95 and 0.
         """
         saved = self._embedder
-        if overlap is None:
-            is_static = saved.record.is_static if isinstance(saved, SavedEmbedder) else isinstance(saved, Model)
-            overlap = _STATIC_OVERLAP if is_static else 0
+        is_static = saved.record.is_static if isinstance(saved, SavedEmbedder) else isinstance(saved, Model)
+        usual_threshold, usual_overlap = _STATIC_DUPLICATES if is_static else _OTHER_DUPLICATES
+        threshold = usual_threshold if threshold is None else threshold
+        overlap = usual_overlap if overlap is None else overlap
         if not (isinstance(threshold, Real) and 0.001 <= float(threshold) <= 1):
             raise OptionError(f"threshold is a cosine, above 0 and at most 1; not {threshold!r}.")
         if not (isinstance(overlap, Real) and 0 <= float(overlap) <= 1):

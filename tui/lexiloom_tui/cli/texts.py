@@ -1,4 +1,4 @@
-"""The commands that work on texts with any embedder: `embed`, `search` and `plot`."""
+"""The commands that work on texts with any embedder: `embed` and `plot`."""
 
 from typing import Annotated, Literal
 
@@ -8,7 +8,6 @@ import lexiloom as lx
 from lexiloom_tui.cli.arguments import (
     AsJson,
     ClusterAddress,
-    Count,
     Output,
     Pooling,
     Reading,
@@ -16,8 +15,10 @@ from lexiloom_tui.cli.arguments import (
     takes_embedder,
     takes_reading,
 )
-from lexiloom_tui.display import hit_place, visible
-from lexiloom_tui.output import notice, print_json, print_table, write
+from lexiloom_tui.cli.indexes import search as search
+from lexiloom_tui.display import visible
+from lexiloom_tui.inputs import column_choice
+from lexiloom_tui.output import notice, print_json, write
 
 Source = Annotated[
     str, typer.Option("--input", "-i", metavar="FILE", help="A file, a folder, or - for standard input.")
@@ -69,55 +70,49 @@ def embed(
 
 @takes_embedder
 @takes_reading
-def search(
-    model: "lx.Embedder",
-    query: Annotated[str, typer.Argument(metavar="QUERY")],
-    source: Source,
-    k: Count = 10,
-    *,
-    reading: Reading,
-    pooling: Pooling = None,
-    store: Annotated[bool, typer.Option(help="Keep the rows' vectors in the cache for the next search.")] = True,
-    as_json: AsJson = False,
-) -> None:
-    """Rank a file's rows by how near they are to a query."""
-
-    def tell(report: lx.Report) -> None:
-        for line in report.lines():
-            notice(line)
-
-    hits = lx.search(
-        model,
-        query,
-        source,
-        k,
-        **reading,
-        store=store,
-        report=tell,
-        **embed_options(pooling),
-    )
-    if as_json:
-        print_json([{"file": hit.file, "line": hit.line, "text": hit.text, "score": hit.score} for hit in hits])
-    else:
-        print_table(
-            ["line", "cosine", "text"], [(hit_place(hit, source), f"{hit.score:.3f}", hit.text) for hit in hits]
-        )
-
-
-@takes_embedder
 def plot(
     model: "lx.Embedder",
-    words: Annotated[list[str], typer.Argument(metavar="WORD")],
+    words: Annotated[list[str] | None, typer.Argument(metavar="[WORD]...")] = None,
+    *,
     output: Output,
+    word_file: Annotated[
+        str | None, typer.Option("--words", "--input", "-i", metavar="FILE", help="A list of words, or a table.")
+    ] = None,
+    groups: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The table's column that gives each word's group.")
+    ] = None,
     method: Annotated[Literal["pca", "tsne"], typer.Option(help="PCA keeps directions; t-SNE keeps clusters.")] = "pca",
     neighbours: Annotated[
         int, typer.Option("--neighbours", "-k", min=0, help="Add so many of each word's nearest.")
     ] = 0,
+    caption: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help='Your own caption, or "" for none. By default it names the method.'),
+    ] = None,
+    font: Annotated[str | None, typer.Option(metavar="NAME", help="A font's family, or its file.")] = None,
+    dpi: Annotated[int, typer.Option(min=1, metavar="N", help="The dots to an inch of a .png file.")] = 300,
+    reading: Reading,
     as_json: AsJson = False,
 ) -> None:
-    """Draw words on a map, as .svg or .html."""
-    points = lx.plot(model, words, output, method=method, neighbours=neighbours)
+    """Draw words on a map, as .png, .pdf, .svg or .html."""
+    if bool(words) == bool(word_file):
+        raise lx.OptionError("Give either the words to draw, or a file of them with --words.")
+    if groups and not word_file:
+        raise lx.OptionError("--groups names a column of the table that --words gives.")
+    drawn = lx.plot(
+        model,
+        word_file or words or [],
+        output,
+        method=method,
+        neighbours=neighbours,
+        groups=column_choice(groups),
+        caption=True if caption is None else caption,
+        font=font,
+        dpi=dpi,
+        **reading,
+    )
     if as_json:
-        print_json({"output": output, "points": [point._asdict() for point in points]})
+        described = {"caption": drawn.caption, "groups": drawn.groups, "unknown": drawn.unknown}
+        print_json({"output": output, "points": [point._asdict() for point in drawn], **described})
     else:
-        write(f"Saved {visible(output)}: {len(points):,} words.\n")
+        write(f"Saved {visible(output)}: {len(drawn):,} words.\n")
