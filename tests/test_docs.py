@@ -20,6 +20,7 @@ DATA_FILES = {
     "pku_test_gold.utf8": "eval/segmentation/pku_test_gold.utf8",
     "glove.6B.50d.txt": "formats/glove/test_glove.txt",
 }
+REMARKS = {"，房间很干净": "good", "，太吵了": "bad"}
 CHECKPOINTS = ["google-bert/bert-base-chinese", "intfloat/e5-small-v2"]
 
 
@@ -77,6 +78,8 @@ def folder(tmp_path, topic_lines, topic_loom):
             shutil.copyfile(DATA / path, tmp_path / name)
     for name in ("wnut17-test", "wnut17-train"):
         (tmp_path / name).write_text("cat\tB-animal\nred\tO\n\n" * 9)
+    reviews = [f"{line}{remark},{label}" for line in topic_lines[:40] for remark, label in REMARKS.items()]
+    (tmp_path / "reviews.csv").write_text("\n".join(["review,label", *reviews]), encoding="utf-8")
     shutil.copy(topic_loom, tmp_path / "model.loom")
     return tmp_path
 

@@ -1,4 +1,5 @@
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 
 import lexiloom as lx
 from lexiloom import testing
+from lexiloom.training import logistic_regression
 from lexiloom_plugins.linear.calibration import best_temperature, softmax
 from lexiloom_plugins.linear.ngrams import CHARACTERS, ngrams_of
 from lexiloom_plugins.linear.tfidf import Vocabulary
@@ -15,6 +17,41 @@ from tests.support import awkward_text, shared
 
 class TestLinear(testing.PredictorContract):
     spec = "linear"
+
+
+class TestProbe(testing.PredictorContract):
+    spec = "probe"
+
+    @pytest.fixture(autouse=True)
+    def _embedder(self, topic_model):
+        self.options = {"embedder": topic_model}
+
+
+def test_a_probe_finds_its_checkpoint_and_refuses_another(tiny_bert, tmp_path):
+    texts, labels = ["cat dog", "red blue", "dog", "blue"], ["a", "b", "a", "b"]
+    shutil.copytree(tiny_bert, tmp_path / "before" / "bert")
+    probe = lx.fit("probe", texts, labels=labels, embedder=tmp_path / "before/bert", output=tmp_path / "before/p.loom")
+    expected = probe.probabilities(texts)
+    assert expected.argmax(axis=1).tolist() == [0, 1, 0, 1]
+    shutil.copytree(tmp_path / "before", tmp_path / "after")
+    np.testing.assert_allclose(lx.load(tmp_path / "after/p.loom").probabilities(texts), expected, atol=1e-4)
+    config = tmp_path / "after/bert/config.json"
+    config.write_text(config.read_text().replace('"num_attention_heads": 2', '"num_attention_heads": 1'))
+    with pytest.raises(lx.InputError, match="another embedder"):
+        lx.load(tmp_path / "after/p.loom")
+
+
+def test_logistic_regression_is_scikit_learns_on_standardised_features():
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    features = np.random.default_rng(0).normal(3, [1, 5, 0.1], (90, 3)).astype(np.float32)
+    for labels in (2, 3):
+        ids = np.digitize(features[:, 0], [2.7, 3.5][: labels - 1])
+        weights, bias = logistic_regression(features, ids, labels)
+        oracle = make_pipeline(StandardScaler(), LogisticRegression()).fit(features, ids).predict_proba(features)
+        np.testing.assert_allclose(softmax(features @ weights + bias, 1), oracle, atol=1e-4)
 
 
 def named_ngrams(text, spec="words | lower", word_ngrams=2, characters=True):

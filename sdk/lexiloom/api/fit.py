@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 
 from lexiloom.api.fit_data import checked_examples, examples_from_lists
+from lexiloom.api.loading import embedder as open_embedder
 from lexiloom.api.output import save_or_rescue
 from lexiloom.base.errors import OptionError, PluginError, check_choice
 from lexiloom.base.progress import ProgressCallback, watch
@@ -100,10 +101,12 @@ def fit(
         if spec.needs == "tokenizer":
             whole = replace(whole, tokenizer=_pipeline(tokenizer, examples.texts, plugins, notes))
         elif embedder is not None:
-            from lexiloom.api.loading import embedder as open_embedder
-
             whole = replace(whole, embedder=open_embedder(embedder, plugins=plugins))
         predictor, measures = _fit_and_score(spec, whole, settings, held_back, notes)
+        if whole.embedder is not None:
+            from lexiloom.api.predictor_embedder import EmbedderKeeper
+
+            predictor._embedder_loom = EmbedderKeeper(whole.embedder, plugins)
 
         own = predictor.training or Training(embedder=name, options=settings.to_dict())
         predictor.training = msgspec.structs.replace(

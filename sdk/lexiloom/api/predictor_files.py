@@ -1,11 +1,12 @@
 """Telling a predictor's file from a file of vectors, and opening it."""
 
 import os
+from dataclasses import replace
 
 import safetensors
 
 from lexiloom.base.errors import InputError, LexiloomError
-from lexiloom.io.loom import is_safetensors, starts_as_safetensors
+from lexiloom.io.loom import Loom, is_safetensors, starts_as_safetensors
 from lexiloom.io.paths import STDIN, StrPath
 from lexiloom.io.streams import open_input
 from lexiloom.plugins.registry import Registry
@@ -45,12 +46,20 @@ def _is_saved_predictor(path: str) -> bool:
 
 
 def _restore(path: str, plugins: Registry) -> Predictor:
-    saved = SavedPredictor.read(path, plugins)
+    loom = Loom.read(path)
+    saved = SavedPredictor.of(loom, path, plugins)
     spec = plugins.predictor(saved.training.embedder)
     if spec.restore is None:
         raise InputError(f"{path} names the method {spec.name}, which opens no .loom file.")
     try:
-        predictor = spec.restore(saved)
+        if spec.needs == "embedder":
+            from lexiloom.api.predictor_embedder import EmbedderKeeper, kept_embedder
+
+            embedder = kept_embedder(loom, path, plugins)
+            predictor = spec.restore(replace(saved, embedder=embedder))
+            predictor._embedder_loom = EmbedderKeeper(embedder, plugins)
+        else:
+            predictor = spec.restore(saved)
     except LexiloomError:
         raise
     except (LookupError, ValueError, TypeError) as error:

@@ -17,7 +17,7 @@ from lexiloom.prediction.examples import PredictionTask
 from lexiloom.tokens.chunks import text_list
 
 if TYPE_CHECKING:
-    from lexiloom.io.loom import Training
+    from lexiloom.io.loom import Loom, Training
     from lexiloom.io.tensors import Arrays
     from lexiloom.tokens.tokenizer import Tokenizer
 
@@ -39,6 +39,7 @@ class Predictor(ABC):
     training: Training | None = None
     """Set by `lx.fit`. Its `measures` are the scores on the held-back rows."""
     report = Report()
+    _embedder_loom: Callable[[StrPath], Loom] | None = None
 
     @abstractmethod
     def predict_batch(self, texts: list[str], pairs: Pairs) -> list[Any]:
@@ -111,7 +112,7 @@ class Predictor(ABC):
             raise PluginError(f"{self!r} was not made by lx.fit, so nothing says which method can open it again.")
         labels = getattr(self, "labels", [])
         saved = SavedPredictor(self.task, labels, self.arrays(), self.tokenizer, self.training, self.report)
-        saved.write(path)
+        saved.write(path, self._embedder_loom)
 
     def _batches(self, texts: Iterable[str], pairs: Iterable[Any] | None) -> Iterator[tuple[list[str], Pairs]]:
         listed = text_list(texts)

@@ -1,6 +1,7 @@
 """A predictor in a `.loom` file. See docs/loom.md."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Self
 
 import msgspec
@@ -15,15 +16,20 @@ from lexiloom.plugins.registry import Registry
 from lexiloom.prediction.examples import PredictionTask
 from lexiloom.tokens.storage import restored_stages, saved_stages
 from lexiloom.tokens.tokenizer import Tokenizer
+from lexiloom.vectors.embedder import Embedder
 
 DESCRIPTION = "predictor"
-"""The name of the array that marks the file as a predictor's. It holds the task and the labels, as JSON."""
+"""The name of the array that marks the file as a predictor's. It holds a `_Description`, as JSON."""
 _OWN = "predictor."
 
 
 class _Description(msgspec.Struct):
+    """The file's own `training` and `report` are those of the model that it may carry."""
+
     task: PredictionTask
     labels: list[str]
+    training: Training
+    report: Report
 
 
 @dataclass(frozen=True)
@@ -36,30 +42,33 @@ class SavedPredictor:
     tokenizer: Tokenizer | None
     training: Training
     report: Report
+    embedder: Embedder | None = None
+    """Set for a method that `needs` one."""
 
-    def write(self, path: StrPath) -> None:
+    def write(self, path: StrPath, embedder_loom: Callable[[StrPath], Loom] | None = None) -> None:
+        """`embedder_loom` gives what stands for the embedder in a file at that path."""
         check_loom_name(path)
-        description = np.frombuffer(msgspec.json.encode(_Description(self.task, self.labels)), np.uint8)
-        arrays = {DESCRIPTION: description} | {_OWN + name: array for name, array in self.arrays.items()}
+        description = msgspec.json.encode(_Description(self.task, self.labels, self.training, self.report))
+        arrays = {_OWN + name: array for name, array in self.arrays.items()}
         stages = saved_stages(self.tokenizer.stages if self.tokenizer else ())
-        Loom(stages, arrays, self.training, self.report).write(path)
+        loom = embedder_loom(path) if embedder_loom else Loom(stages)
+        replace(loom, arrays=loom.arrays | arrays | {DESCRIPTION: np.frombuffer(description, np.uint8)}).write(path)
 
     @classmethod
-    def read(cls, path: str, plugins: Registry) -> Self:
-        loom = Loom.read(path)
+    def of(cls, loom: Loom, name: str, plugins: Registry) -> Self:
+        own = [array for array in loom.arrays if array.startswith(_OWN)]
+        if loom.check:
+            for array in own:
+                loom.check(array)
         try:
-            description = msgspec.json.decode(loom.arrays[DESCRIPTION].tobytes(), type=_Description)
-        except msgspec.MsgspecError as error:
-            raise InputError(f"{path} is damaged: {error}") from error
-        if loom.training is None:
-            raise InputError(f"{path} is damaged: it does not name the method that fitted it.")
-        for name in loom.arrays if loom.check else ():
-            assert loom.check is not None
-            loom.check(name)
-        arrays = {name.removeprefix(_OWN): array for name, array in loom.arrays.items() if name.startswith(_OWN)}
-        stages = restored_stages(loom, path, plugins)
-        tokenizer = Tokenizer(stages) if stages else None
-        return cls(description.task, description.labels, arrays, tokenizer, loom.training, loom.report)
+            about = msgspec.json.decode(loom.arrays[DESCRIPTION].tobytes(), type=_Description)
+        except (msgspec.MsgspecError, RecursionError) as error:
+            raise InputError(f"{name} is damaged: {error}") from error
+        arrays = {array.removeprefix(_OWN): loom.arrays[array] for array in own}
+        stages = restored_stages(loom, name, plugins)
+        return cls(
+            about.task, about.labels, arrays, Tokenizer(stages) if stages else None, about.training, about.report
+        )
 
 
 def check_loom_name(path: StrPath) -> None:
