@@ -42,7 +42,7 @@ def read(tmp_path, name, content, task=None, **columns):
         ("a.csv", "意见表\n\n序号,意见,好坏\n1,fine,1\n2,awful,0\n3,nice,1\n", {"column": "意见", "label": "好坏"}),
         ("a.csv", "意见,好坏\nfine,1\nawful,0\nnice,1\n", {"label": "好坏"}),
         ("a.jsonl", "".join(f'{{"a": "{a}", "b": {b}}}\n' for a, b in [("fine", 1), ("awful", 0), ("nice", 1)]), {}),
-        ("a.txt", "__label__1 fine\nawful __label__0\n\n__label__1\tnice\n", {}),
+        ("a.txt", "__label__1 fine\nawful __label__0\n\n__label__1\u3000nice \n", {}),
     ],
 )
 def test_a_file_in_any_usual_form_gives_the_same_examples(tmp_path, name, content, columns):
@@ -72,6 +72,7 @@ def test_the_other_tasks_are_detected(tmp_path):
         ("text,label\nfine,1\nnice,1\n", "Every row has the label '1'"),
         ("text,label\n", "no row with both"),
         ("", "is empty"),
+        ("id,text\n1,fine\n2,awful\n", "does not have a column of labels"),
         ("a,b,c\nfine,1,x\nawful,0,y\n", "Name their columns"),
         ("text,label\nfine,1\ngood, cheap,0\n", "line 3"),
         ("text,label\n" + "".join(f"t,id{n}\n" for n in range(60)), "a label of its own"),

@@ -1,6 +1,7 @@
 """`linear`: a support vector machine for each label against the rest, fitted by liblinear."""
 
 import warnings
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -68,7 +69,7 @@ class LinearClassifier(lx.Classifier):
     def explain(self, text: str, label: str | None = None, k: int = 10) -> list[tuple[str, float]]:
         """The n-grams that weigh most for the label or against it, by what they add to its lead over the runner-up.
 
-        A character n-gram is shown between slashes.
+        A character n-gram is shown between slashes, unless it is also a word.
         """
         lx.check_k(k)
         [scores], [is_known] = self.scores(lx.text_list([text]))
@@ -81,11 +82,13 @@ class LinearClassifier(lx.Classifier):
         ngrams = self._ngrams([text])
         values, columns, _ = self._vocabulary.rows_of(ngrams)
         leads = values * (self._weights[columns, own] - self._weights[columns, rival]) / self.temperature
-        strongest = [at for at in np.argsort(-np.abs(leads), kind="stable")[:k].tolist() if leads[at]]
-        return [
-            (f"/{ngrams.text(at)}/" if ngrams.keys[at] & 1 == CHARACTERS else ngrams.text(at), float(leads[at]))
-            for at in sorted(strongest, key=lambda at: -leads[at])
-        ]
+        words = {ngrams.text(at) for at in np.flatnonzero(ngrams.keys & 1 != CHARACTERS)}
+        weights: defaultdict[str, float] = defaultdict(float)
+        for at in np.flatnonzero(leads):
+            name = ngrams.text(at)
+            weights[name if name in words else f"/{name}/"] += float(leads[at])
+        strongest = sorted(weights.items(), key=lambda item: -abs(item[1]))[:k]
+        return sorted(strongest, key=lambda item: -item[1])
 
     def _ngrams(self, texts: list[str]) -> Ngrams:
         tokens = self.tokenizer.tokenize_batch(texts, offsets=False)

@@ -20,6 +20,7 @@ _RATING = re.compile(
     r"score|rating|sim(ilarity)?([ _]score)?|simlex999|human.*|mean|label|分数|评分|相似度", re.IGNORECASE
 )
 _TEXT = re.compile(r"text|sentence|review|content|文本|评论|内容", re.IGNORECASE)
+_ID = re.compile(r"id|idx|index|序号|编号", re.IGNORECASE)
 _PROMPT = re.compile(r"startphrase|prompt|question|context|ctx|premise|问题|题目", re.IGNORECASE)
 _ENDING = re.compile(r"(ending|choice|option|选项)[ _-]?[0-9a-z]", re.IGNORECASE)
 _RIGHT_ENDING = re.compile(r"label|answer|答案", re.IGNORECASE)
@@ -71,6 +72,8 @@ class SetTable:
         if roles[-1] is None:
             roles[-1] = min(reversed(free), key=self._distinct)
             free.remove(roles[-1])
+            if _ID.fullmatch(self._headings[roles[-1]]):
+                raise self._unclear("a column of labels", "If its ids are meant, name them with `label`")
         found = [free.pop(0) if at is None else at for at in roles]
         if len(set(found)) < len(found):
             raise InputError(f"{self.name}: one column cannot be both a text and its label, or both texts of a pair.")

@@ -141,11 +141,11 @@ def _label_lines(file: TestSet, task: PredictionTask | None) -> Examples:
     labels: list[Any] = []
     unlabelled = []
     for number, line in enumerate(file.lines, 1):
-        first, _, rest = line.partition(" ")
-        if first.startswith(LABEL_PREFIX) and LABEL_PREFIX not in rest and "\t" not in first:
-            texts.append(rest)
-            labels.append(first[len(LABEL_PREFIX) :])
-        elif own := [word[len(LABEL_PREFIX) :] for word in line.split() if word.startswith(LABEL_PREFIX)]:
+        parts = line.split(None, 1)
+        if len(parts) == 2 and parts[0].startswith(LABEL_PREFIX) and LABEL_PREFIX not in parts[1]:  # The usual line.
+            texts.append(parts[1].rstrip())
+            labels.append(parts[0].removeprefix(LABEL_PREFIX))
+        elif own := [word.removeprefix(LABEL_PREFIX) for word in line.split() if word.startswith(LABEL_PREFIX)]:
             texts.append(" ".join(word for word in line.split() if not word.startswith(LABEL_PREFIX)))
             labels.append(tuple(own))
         elif line.strip():

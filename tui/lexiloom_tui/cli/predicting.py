@@ -97,7 +97,7 @@ def _explain(predictor: "lx.Predictor", text: str, k: int, as_json: bool) -> Non
         print_json({"label": label, "features": [{"feature": name, "weight": weight} for name, weight in features]})
     else:
         rows = [(token_label(name), f"{weight:+.3f}") for name, weight in features]
-        print_table(["feature", "weight"], rows, f"For and against {label}")
+        print_table(["feature", f"weight for {label}"], rows)
 
 
 def _print_rows(batches: Iterator[Mapping[str, list[Any]]], as_json: bool) -> None:
