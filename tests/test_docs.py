@@ -122,6 +122,6 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_reference_is_up_to_date():
-    needs("torch", "transformers")  # Without them, the summaries of bert and gpt say how to install them.
+    needs("torch", "transformers", "h5py")  # Without them, the summaries of bert and gpt say how to install them.
     script = runpy.run_path(ROOT / "scripts/reference.py")
     assert script["PAGE"].read_text(encoding="utf-8") == script["page"](), "Run python scripts/reference.py."

@@ -81,9 +81,9 @@ class TestGpt(testing.EmbedderContract):
 
 def test_every_built_in_is_covered():
     names = {spec.name for plugin in lx.registry().plugins if plugin.package == "lexiloom" for spec in plugin.specs}
-    assert names == {
-        name.partition("(")[0] for name in [*TOKENIZERS, *FILTERS, *TRAINERS, *FORMATS, "gpt", "phrases", "pos"]
-    }
+    in_other_files = ["distill", "elmo", "elmo_words", "linear", "probe", "static"]
+    covered = [*TOKENIZERS, *FILTERS, *TRAINERS, *FORMATS, "gpt", "phrases", "pos", *in_other_files]
+    assert names == {name.partition("(")[0] for name in covered}
 
 
 class ByteOffsets:

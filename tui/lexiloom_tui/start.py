@@ -1,5 +1,6 @@
 """Where the program starts. The app alone need not wait for the commands and plugins to load."""
 
+import gc
 import os
 import sys
 
@@ -13,4 +14,7 @@ def main() -> None:
         run_app(sys.argv[2:])
     from lexiloom_tui.cli import run_command
 
-    run_command()
+    try:
+        run_command()
+    finally:
+        gc.freeze()  # Or Python would spend a sixth of a second at exit on collecting what numba and numpy hold.

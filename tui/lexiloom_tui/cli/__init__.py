@@ -56,7 +56,7 @@ def build() -> typer.Typer:
         context.senses,
         predicting.predict,
         texts.embed,
-        texts.search,
+        indexes.search,
         indexes.index,
         indexes.duplicates,
         shifts.shift,

@@ -15,7 +15,6 @@ from lexiloom_tui.cli.arguments import (
     takes_embedder,
     takes_reading,
 )
-from lexiloom_tui.cli.indexes import search as search
 from lexiloom_tui.display import visible
 from lexiloom_tui.inputs import column_choice
 from lexiloom_tui.output import notice, print_json, write
