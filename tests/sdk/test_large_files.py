@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lexiloom as lx
-from lexiloom.api.converting import convert
 from lexiloom.io import mapping
 from lexiloom.io.tensors import Tensors
 from lexiloom.vectors import lexicon, vector_files
@@ -58,9 +57,9 @@ def test_converting_on_disk_equals_converting_in_memory(precision, suffix, encod
     expected = lx.load(tmp_path / "a.loom")
 
     request.getfixturevalue("as_if_large")
-    convert(source, tmp_path / "b.loom", precision=precision)
-    convert(source, tmp_path / "wide.loom")
-    convert(tmp_path / "wide.loom", tmp_path / "c.loom", precision=precision)
+    lx.convert(source, tmp_path / "b.loom", precision=precision)
+    lx.convert(source, tmp_path / "wide.loom")
+    lx.convert(tmp_path / "wide.loom", tmp_path / "c.loom", precision=precision)
     assert len(list(tmp_path.iterdir())) == 5
     for model in (lx.load(tmp_path / "b.loom"), lx.load(tmp_path / "c.loom")):
         assert model.similar_batch(distinct[:40]) == expected.similar_batch(distinct[:40])
@@ -79,12 +78,12 @@ def test_damage_to_a_large_array_is_not_saved_under_a_new_checksum(name, topic_m
     path.write_bytes(content.replace(array, array[:4] + bytes([array[4] ^ 1]) + array[5:]))
     monkeypatch.setattr("lexiloom.io.loom._CHECKED_AT_ONCE_BYTES", 0)
     with pytest.raises(lx.InputError, match=f"{name!r} does not match"):
-        convert(path, tmp_path / "again.loom")
+        lx.convert(path, tmp_path / "again.loom")
 
 
 def test_a_bad_output_is_refused_before_reading(tmp_path):
     (source := tmp_path / "in.txt").write_text("not vectors")
     with pytest.raises(lx.OptionError, match="only float32"):
-        convert(source, tmp_path / "out.vec", precision="int8")
+        lx.convert(source, tmp_path / "out.vec", precision="int8")
     with pytest.raises(lx.OutputError, match="also an input"):
-        convert(source, source)
+        lx.convert(source, source)

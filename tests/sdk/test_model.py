@@ -2,6 +2,7 @@ import json
 import os
 import pickle
 import stat
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -262,6 +263,7 @@ def test_any_text_embedder_has_similarity():
         def embed_batch(self, texts):
             return np.array([[text.count("a"), text.count("b")] for text in texts], np.float32)
 
-    assert Letters().similarity("aaa bbbb", "a") == pytest.approx(0.6)
+    plain = SimpleNamespace(dim=2, embed=Letters().embed)
+    assert lx.similarity(plain, "aaa bbbb", "a") == Letters().similarity("aaa bbbb", "a") == pytest.approx(0.6)
     with pytest.raises(lx.InputError, match="'c' has no token"):
         Letters().similarity("a", "c")

@@ -1,5 +1,6 @@
 """Models that are stored as float16 or int8, without their training state, or with fewer words."""
 
+import json
 import pickle
 import tracemalloc
 
@@ -12,8 +13,9 @@ from hypothesis.extra.numpy import arrays
 
 import lexiloom as lx
 from lexiloom.io.matrix import Matrix, widen
+from lexiloom.io.tensors import Tensors, write_tensors
 from lexiloom.vectors import neighbours
-from tests.support import TOPICS, assert_same_ranking, shared
+from tests.support import ROOT, TOPICS, assert_same_ranking, run_cli, shared
 
 NARROW = pytest.mark.parametrize("precision", ["float16", "int8"])
 STEP = {"float16": 2.0**-11, "int8": 0.5 / 127}
@@ -218,3 +220,63 @@ def test_a_small_model_trains_further(training_state, topic_model, fasttext, top
         model = lx.train(earlier.training.embedder, lines, start_from=small, threads=1)
         assert model.precision == "float32" and model.similar("lynx", 1)[0][0] in TOPICS[0]
         assert cosines([model[word] for word in earlier], earlier.vectors).min() > 0.9
+
+
+@pytest.mark.parametrize(
+    ("precision", "rows"),
+    [
+        ("float32", [[0.5, -1.27, 0.1], [1 / 3, 2, -0.004], [1e6, -250_000, 0]]),
+        ("float16", [[0.5, -1.26953125, 0.09997559], [0.33325195, 2, -0.00400162], [999_936, -249_984, 0]]),
+        ("int8", [[0.5, -1.27, 0.1], [21 * 2 / 127, 2, 0], [1e6, -32e6 / 127, 0]]),
+    ],
+)
+def test_a_stored_file_of_version_2_keeps_its_values(precision, rows):
+    model = lx.load(ROOT / f"tests/fixtures/{precision}-v2.loom")
+    assert (model.precision, model.words) == (precision, ["cat", "汉语", "huge", "zero"])
+    assert model.counts.tolist() == [9, 5, 2, 1] and model.tokenizer.spec == "words | lower"
+    np.testing.assert_allclose(model.vectors, [*rows, [0, 0, 0]], rtol=1e-6)
+    assert [word for word, _ in model.similar("Cat")] == ["huge", "zero", "汉语"]
+
+
+def test_a_stored_int8_fasttext_file_keeps_its_values():
+    model, source = (lx.load(ROOT / f"tests/fixtures/fasttext-{name}.loom") for name in ("int8-v2", "v1"))
+    assert (model.precision, model.words, set(model.arrays)) == ("int8", source.words, {"ngram_rows", "used", "hashes"})
+    np.testing.assert_allclose(model["cat"][:3], [0.04203391, -0.6725425, 1.7794354], rtol=1e-6)
+    np.testing.assert_allclose(model["horses"][:3], [0.09694907, -0.6308294, 1.438453], rtol=1e-5)
+    assert cosines(model.vectors, source.vectors).min() > 0.9999
+
+
+@pytest.mark.parametrize(
+    ("stored", "name", "change"),
+    [
+        ("int8", "scales.vectors", None),
+        ("int8", "scales.vectors", np.negative),
+        ("int8", "scales.vectors", lambda scales: scales * np.nan),
+        ("int8", "scales.vectors", lambda scales: scales[:1]),
+        ("int8", "vectors", np.uint8),
+        ("int8", "vectors", np.float32),
+        ("int8", "words", lambda words: words[1:]),
+        ("int8", "counts", np.float32),
+        ("float16", "vectors", lambda vectors: vectors + np.inf),
+        ("float32", "vectors", lambda vectors: vectors * np.nan),
+        ("fasttext-int8", "scales.plugin.ngram_rows", None),
+        ("fasttext-int8", "plugin.used", lambda used: used[1:]),
+    ],
+)
+def test_arrays_that_do_not_fit_are_refused_even_with_right_checksums(stored, name, change, tmp_path):
+    tensors = Tensors(ROOT / f"tests/fixtures/{stored}-v2.loom")
+    changed = {key: array for key, array in tensors.items() if key != name}
+    write_tensors(tmp_path / "m.loom", changed | ({name: change(tensors[name])} if change else {}), tensors.metadata)
+    for query in (lambda model: model.embed(["cat"]), lambda model: model.similarity("cat", "cats")):
+        with pytest.raises(lx.InputError, match=r"damaged|NaN"):
+            query(lx.load(tmp_path / "m.loom"))
+
+
+def test_the_commands(topic_loom, tmp_path):
+    flags = "--precision", "int8", "--no-training-state", "--limit", 12
+    path = tmp_path / "m.loom"
+    assert "12 words" in run_cli("convert", topic_loom, path, *flags).stdout
+    assert json.loads(run_cli("info", path, "--json").stdout)["precision"] == "int8"
+    model = lx.load(path)
+    texts = " ".join(model.words[:3]), " ".join(model.words[2:6])
+    assert not model.arrays and run_cli("similarity", path, *texts).stdout == f"{model.similarity(*texts):.3f}\n"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lexiloom.base.arrays import Floats, Ints, Longs
-from lexiloom.base.errors import EmptyTextError
+from lexiloom.base.errors import EmptyTextError, InputError
 from lexiloom.base.report import Report
 from lexiloom.kernels.jit import kernel
 from lexiloom.tokens.batch import TokenBatch
@@ -51,6 +51,8 @@ def pool_texts(
         found = look_up(tokens.lexicon)
         pooled = np.empty((len(tokens.rows) - 1, dim), np.float32)
         known = mean_rows(*found, tokens.ids, tokens.rows, pooled)
+        if not np.isfinite(pooled).all():
+            raise InputError("The model is damaged: some of its vectors hold NaN or infinity.")
         counts = np.bincount(tokens.ids, minlength=len(found.rows))
         unknown: Counter[str] = Counter()
         for index in np.flatnonzero((found.rows < 0) & (counts > 0)).tolist():

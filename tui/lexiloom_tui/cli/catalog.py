@@ -1,45 +1,74 @@
 """The commands that deal with files and plugins: `info`, `convert`, `plugins` and `download`."""
 
+import os
 from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 import lexiloom as lx
-from lexiloom_tui.cli.arguments import AsJson, takes_embedder, takes_model
+from lexiloom_tui.cli.arguments import AsJson, Limit, ModelPath, takes_embedder
 from lexiloom_tui.display import model_facts, visible
 from lexiloom_tui.output import notice, print_json, print_table, write
 
 
 @takes_embedder
 def info(model: "lx.Model | lx.TextEmbedder", as_json: AsJson = False) -> None:
-    """Show a model's format, size, tokenizer, training and oddities."""
-    facts = {"format": model.report.format or "checkpoint", **model_facts(model)}
+    """Show a model's format, size, precision, tokenizer, training and oddities."""
+    facts: dict[str, object] = {"format": model.report.format or "checkpoint"}
     if isinstance(model, lx.Model):
-        facts["odd"] = model.describe_oddities()
+        facts |= {"precision": model.precision, **model_facts(model), "odd": model.describe_oddities()}
+    else:
+        facts |= model_facts(model)
     if as_json:
         print_json(facts)
     else:
         print_table(["", ""], [(name, _in_words(value)) for name, value in facts.items() if value != []])
 
 
-@takes_model
 def convert(
-    model: "lx.Model",
+    source: ModelPath,
     output: Annotated[str, typer.Argument(metavar="OUT")],
     to: Annotated[
         str | None, typer.Option(metavar="FORMAT", help="loom, or one that `plugins` lists. By default, by the suffix.")
     ] = None,
+    precision: Annotated[
+        Literal["float32", "float16", "int8"] | None,
+        typer.Option(help="For a .loom file. int8 takes a quarter of the room. By default, the model's own."),
+    ] = None,
+    training_state: Annotated[bool, typer.Option(help="Keep what only further training needs.")] = True,
+    limit: Limit = None,
+    word_list: Annotated[
+        str | None, typer.Option("--words", metavar="FILE", help="Save only these words, one on each line.")
+    ] = None,
+    tokenizer: Annotated[
+        str | None, typer.Option(metavar="SPEC", help="Save this in place of the model's own.")
+    ] = None,
+    model_encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The encoding of the model's words.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write a model in another format."""
-    model.save(output, format=to)
+    """Write a model in another format or precision."""
+    lx.check_writable(output, inputs=filter(None, [word_list, tokenizer]))
+    model = lx.convert(
+        source,
+        output,
+        to,
+        precision=precision,
+        training_state=training_state,
+        words=lx.read_words(word_list) if word_list else None,
+        tokenizer=tokenizer,
+        limit=limit,
+        encoding=model_encoding,
+    )
     for line in model.report.lines() if model.report.format != "loom" else ():
         notice(line)
+    size = os.path.getsize(os.path.expanduser(output))
     if as_json:
-        print_json({"output": output, "words": len(model), "dim": model.dim})
+        print_json({"output": output, "words": len(model), "dim": model.dim, "bytes": size})
     else:
-        write(f"Saved {visible(output)}: {len(model):,} words, {model.dim} dimensions.\n")
+        write(f"Saved {visible(output)}: {len(model):,} words, {model.dim} dimensions, {size / 1e6:,.1f} MB.\n")
 
 
 def plugins(

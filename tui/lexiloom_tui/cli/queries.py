@@ -1,4 +1,4 @@
-"""The commands that ask about words: `similar`, `analogy`, `similarity` and `odd`."""
+"""The commands that compare words or texts: `similar`, `analogy`, `similarity` and `odd`."""
 
 import sys
 from typing import Annotated, Literal
@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 import lexiloom as lx
-from lexiloom_tui.cli.arguments import AsJson, Count, takes_model
+from lexiloom_tui.cli.arguments import AsJson, Count, Pooling, takes_embedder, takes_model
 from lexiloom_tui.display import score_bar, visible
 from lexiloom_tui.output import print_json, print_table, write
 
@@ -42,18 +42,20 @@ def analogy(
     print_ranking(f"{a} : {b} = {c} : ?", model.analogy(a, b, c, k, method=method, min_count=min_count), as_json)
 
 
-@takes_model
+@takes_embedder
 def similarity(
-    model: "lx.Model",
+    model: "lx.Embedder",
     a: Annotated[str, typer.Argument(metavar="A")],
     b: Annotated[str, typer.Argument(metavar="B")],
+    pooling: Pooling = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show the cosine of two words."""
+    """Show the cosine of two words or texts."""
+    score = lx.similarity(model, a, b, pooling=pooling)
     if as_json:
-        print_json({"score": model.similarity(a, b)})
+        print_json({"score": score})
     else:
-        write(f"{model.similarity(a, b):.3f}\n")
+        write(f"{score:.3f}\n")
 
 
 @takes_model

@@ -48,6 +48,7 @@ class Tables:
         rows = arrays["word_rows"], arrays["ngram_rows"]
         min_n, max_n, buckets = (int(options[name]) for name in ("min_n", "max_n", "buckets"))
         encoding = options.get("encoding", "utf-8")
+        "<>".encode(encoding)  # A name that is no encoding fails now, and not at some later query.
         tables = cls(*rows, arrays.get("used"), arrays.get("hashes"), min_n, max_n, buckets, encoding)
         expected = tables.buckets if tables.used is None else len(tables.used)
         fits = tables.ngram_rows.shape == (expected, *tables.word_rows.shape[1:]) and 0 <= tables.min_n <= MAX_N
@@ -76,6 +77,7 @@ class Tables:
                 _widened(self.ngram_rows, rows),
             )
             average_rows(word_rows, ngram_rows, own_rows, offsets, rows, vectors[part])
+            _check_finite(vectors[part])
             # An n-gram that only shares a bucket with a trained one says nothing about the word.
             known[part] |= (np.diff(lx.row_offsets(trained.view(np.uint8))[offsets]) > 0) & vectors[part].any(axis=1)
 
@@ -124,6 +126,7 @@ class Ngrams:
         along = [float(tables.ngram_rows[row] @ vector) if row >= 0 else 0.0 for row in rows.tolist()]
         if word in model:
             names, along = [word, *names], [float(tables.word_rows[[model.index(word)]][0] @ vector), *along]
+        _check_finite(along)
         return [(name, length / (sum(along) or 1)) for name, length in zip(names, along, strict=True)]
 
     def shrink(self, arrays: dict[str, Any], training_state: bool, prune: bool) -> dict[str, Any]:
@@ -164,6 +167,11 @@ class _RecoveredRows:
         ngrams = np.diff(self._tables.rows_of(words)[0]).astype(np.float32)[:, None]
         means, _ = self._tables.compose(words, np.full(len(words), -1, np.int32))
         return (ngrams + 1) * self._model.matrix()[rows] - ngrams * means
+
+
+def _check_finite(numbers: Any) -> None:
+    if not np.isfinite(numbers).all():
+        raise lx.InputError("The model is damaged: some of its rows hold NaN or infinity.")
 
 
 def _rows(model: lx.Model, name: str) -> Rows:
