@@ -110,12 +110,12 @@ class Model(WordTable):
         With `pooling`, every string is taken as a text.
         """
         pair = [
-            embed_compared(self, [term], pooling)
+            embed_compared(self, [term], pooling)[0]
             if isinstance(term, str) and (pooling is not None or is_text(self, term, other))
-            else self._terms([term])[0]
+            else self._term(term)[0]
             for term, other in ((first, second), (second, first))
         ]
-        return cosine(np.concatenate(pair))
+        return cosine(np.array(pair, np.float32))
 
     def odd_one_out(self, words: Iterable[str]) -> str:
         """The word that is farthest from the mean of them all."""
@@ -204,7 +204,8 @@ class Model(WordTable):
             parts = kept_arrays(self, training_state=False, prune=False) if find(self, Subwords) else {}
             shapes = sorted((name, array.shape) for name, array in parts.items())
             facts = self._own_tokenizer is None, stages, self.dim, self.pooling, shapes
-            digest, matrix = hashlib.sha256(repr(facts).encode() + self._lexicon.packed), self.matrix()
+            digest, matrix = hashlib.sha256(repr(facts).encode()), self.matrix()
+            digest.update(self._lexicon.packed)
             for array in (matrix.values, matrix.scales, self.counts):
                 digest.update(b"" if array is None else array.data)
             self._fingerprint = digest.hexdigest()
@@ -246,10 +247,13 @@ class Model(WordTable):
 
     def _terms(self, terms: Sequence[Term]) -> tuple[Floats, list[list[int]]]:
         """The terms as a matrix, in which words are scaled to unit length, and each term's vocabulary row, if any."""
-        found = [self._look_up(term) if isinstance(term, str) else (self._raw_vector(term), []) for term in terms]
+        found = list(map(self._term, terms))
         vectors = np.array([vector for vector, _ in found], np.float32).reshape(len(terms), self.dim)
         is_word = np.array([isinstance(term, str) for term in terms], np.bool_)
         return np.where(is_word[:, None], unit(vectors), vectors), [rows for _, rows in found]
+
+    def _term(self, term: Term) -> tuple[Floats, list[int]]:
+        return self._look_up(term) if isinstance(term, str) else (self._raw_vector(term), [])
 
     def _raw_vector(self, term: ArrayLike) -> Floats:
         vector = np.asarray(term)
@@ -326,9 +330,14 @@ def _cosmul(cosines: Floats, positives: int) -> Floats:
     cosines.clip(-1, 1, out=cosines)
     cosines += 1
     cosines /= 2
-    scores: Floats = cosines[positives:].prod(axis=0)
-    scores += _COSMUL_EPSILON
-    return np.divide(cosines[:positives].prod(axis=0), scores, out=scores)
+    for rows in (cosines[:positives], cosines[positives:]):
+        for row in rows[1:]:
+            rows[0] *= row
+    above = cosines[0] if positives else 1
+    below = cosines[positives] if positives < len(cosines) else np.ones(1, np.float32)
+    below += _COSMUL_EPSILON
+    scores: Floats = np.divide(above, below, out=cosines[0])
+    return scores
 
 
 def _listed(terms: Any) -> list[Term]:

@@ -36,14 +36,15 @@ def inverse_norms(vectors: Values) -> Floats:
         _for_blocks(vectors, lambda rows, block: np.einsum("ij,ij->i", block, block, out=norms[rows]))
     else:
         norms = np.einsum("ij,ij->i", vectors, vectors)
-    norms = np.sqrt(norms)
+    np.sqrt(norms, out=norms)
     if not np.isfinite(norms).all():
         raise InputError(f"Vector {np.isfinite(norms).argmin():,} holds NaN, or numbers too large to square.")
     short = (norms < _SHORTEST_SQUARED).nonzero()[0]
     for start in range(0, len(short), 1024):
         rows = short[start : start + 1024]
         norms[rows] = np.linalg.norm(vectors[rows].astype(np.float64), axis=1)
-    inverse: Floats = np.divide(1, norms, out=np.zeros_like(norms), where=norms >= _SHORTEST)
+        norms[rows[norms[rows] < _SHORTEST]] = np.inf
+    inverse: Floats = np.divide(1, norms, out=norms)
     return inverse
 
 

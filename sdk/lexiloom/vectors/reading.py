@@ -7,6 +7,7 @@ import msgspec
 from lexiloom.base.arguments import check_k
 from lexiloom.base.errors import InputError
 from lexiloom.io.loom import Loom, starts_as_safetensors
+from lexiloom.io.mapping import release
 from lexiloom.io.paths import StrPath
 from lexiloom.io.streams import open_input
 from lexiloom.plugins.registry import Registry, registry
@@ -70,6 +71,7 @@ def model_of(loom: Loom, name: str, plugins: Registry, limit: int | None = None)
         )
     except (InputError, KeyError, IndexError) as error:
         raise InputError(f"{name} is damaged: {error}") from error
+    release(loom.arrays["words"])  # The words were copied, and the scales read only to be checked.
     model._check = loom.check or model._check
     return model
 

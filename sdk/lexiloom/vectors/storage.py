@@ -8,7 +8,6 @@ import numpy as np
 
 from lexiloom.base.errors import InputError, OptionError, check_choice
 from lexiloom.io.loom import Loom
-from lexiloom.io.mapping import release
 from lexiloom.io.matrix import Matrix, Precision
 from lexiloom.io.paths import StrPath, content_suffix, is_compressed_name
 from lexiloom.io.row_buffer import converted
@@ -128,7 +127,6 @@ def table_arguments(arrays: Arrays, limit: int | None = None) -> dict[str, Any]:
         for name, array in arrays.items()
         if name.startswith(PLUGIN_PREFIX)
     }
-    release(words)  # The lexicon has its own copy.
     if limit is not None and limit < len(lexicon):
         lexicon, vectors = lexicon.first(limit), vectors.take(slice(limit))
         counts = None if counts is None else counts[:limit]

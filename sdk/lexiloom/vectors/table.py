@@ -1,6 +1,5 @@
 """A model's vocabulary and embedding matrix, and the look-up of a word in them."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
@@ -242,8 +241,6 @@ class WordTable:
             raise
         stored = self._vectors
         vector = stored.rows(row, row + 1)[0] if isinstance(stored, LazyVectors) else stored[row]
-        if self._search is None and not math.isfinite(vector.dot(vector)):  # A search has checked every row.
-            raise InputError(f"The vector of {word!r} holds NaN, or numbers too large to square.")
         return vector, [row]
 
     def _find(self, word: str) -> int | None:

@@ -35,7 +35,7 @@ class Tables:
     """
 
     word_rows: Rows
-    ngram_rows: Rows
+    ngram_rows: lx.Floats | lx.Matrix
     used: lx.Codes | None
     hashes: lx.Codes | None
     min_n: int
@@ -174,7 +174,7 @@ def _check_finite(numbers: Any) -> None:
         raise lx.InputError("The model is damaged: some of its rows hold NaN or infinity.")
 
 
-def _rows(model: lx.Model, name: str) -> Rows:
+def _rows(model: lx.Model, name: str) -> lx.Floats | lx.Matrix:
     matrix = model.matrix(name)
     return matrix[:] if matrix.precision == "float32" else matrix
 
