@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import lexiloom as lx
 from lexiloom.io import mapping
 from lexiloom.io.tensors import Tensors
-from lexiloom.vectors import lexicon, vector_files
+from lexiloom.vectors import file_words, lexicon, vector_files
 from lexiloom.vectors.lexicon import SEPARATOR, Lexicon, pack
 from tests.support import awkward_text
 
@@ -20,7 +20,7 @@ def as_if_large(monkeypatch):
     monkeypatch.setattr(mapping, "MAPPED_ABOVE_BYTES", 2000)
     monkeypatch.setattr(mapping, "_RELEASED_EVERY_BYTES", 100)
     monkeypatch.setattr(vector_files, "_BLOCK_BYTES", 1000)
-    monkeypatch.setattr(vector_files, "_WORDS_AT_ONCE", 50)
+    monkeypatch.setattr(file_words, "_WORDS_AT_ONCE", 50)
     monkeypatch.setattr(lexicon, "_LARGE_VOCABULARY", 0)
     monkeypatch.setattr("lexiloom.io.row_buffer._NUMBERS_TO_MOVE", 100)
 

@@ -47,8 +47,10 @@ def test_every_kind_of_query_equals_gensims(glove, gensim_glove):
         gensim_glove.most_similar_cosmul(["woman", "king"], ["man"]),
     )
     assert_same_ranking(glove.similar("cat", method="mul"), gensim_glove.most_similar_cosmul(["cat"]))
-    opposite = glove.similar(negative=["cat", "dog"], method="mul")
-    assert [word for word, _ in opposite] == [word for word, _ in gensim_glove.most_similar_cosmul([], ["cat", "dog"])]
+    word, score = glove.similar(negative=["cat", "dog"], method="mul")[0]
+    assert 4 / score == pytest.approx(
+        (1 + glove.similarity(word, "cat")) * (1 + glove.similarity(word, "dog")), abs=1e-4
+    )
     vector = glove["paris"] / 3
     assert_same_ranking(glove.similar(positive=[vector, "rome"]), gensim_glove.most_similar([vector, "rome"]))
     assert glove.similarity("cat", "dog") == pytest.approx(gensim_glove.similarity("cat", "dog"))

@@ -267,7 +267,7 @@ def test_arrays_that_do_not_fit_are_refused_even_with_right_checksums(stored, na
     tensors = Tensors(ROOT / f"tests/fixtures/{stored}-v2.loom")
     changed = {key: array for key, array in tensors.items() if key != name}
     write_tensors(tmp_path / "m.loom", changed | ({name: change(tensors[name])} if change else {}), tensors.metadata)
-    for query in (lambda model: model.embed(["cat"]), lambda model: model.similarity("cat", "cats")):
+    for query in (lambda model: model.embed(["cat"]), lambda model: (model.similar("cat"), model["cats"])):
         with pytest.raises(lx.InputError, match=r"damaged|NaN"):
             query(lx.load(tmp_path / "m.loom"))
 

@@ -1,10 +1,9 @@
 """What the readers and writers of other tools' vector files share: `limit`, repeated words and encodings."""
 
 import itertools
-import marshal
 import re
 import tempfile
-from codecs import BOM_UTF8, getincrementaldecoder
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -18,7 +17,7 @@ from lexiloom.base.capacity import check_disk, check_memory
 from lexiloom.base.errors import InputError, OutputError
 from lexiloom.base.progress import Progress, advance
 from lexiloom.base.report import Report
-from lexiloom.io.encodings import check_encoding, detect_encoding
+from lexiloom.io.encodings import check_encoding
 from lexiloom.io.mapping import read_or_map
 from lexiloom.io.matrix import Precision
 from lexiloom.io.paths import StrPath
@@ -26,6 +25,7 @@ from lexiloom.io.row_buffer import RowBuffer
 from lexiloom.io.scratch import ScratchArray
 from lexiloom.io.streams import InputFile
 from lexiloom.plugins.registry import Registry
+from lexiloom.vectors.file_words import FileWords, are_utf8, other_encoding
 from lexiloom.vectors.lexicon import SEPARATOR, Lexicon, pack
 from lexiloom.vectors.model import Model
 
@@ -33,10 +33,7 @@ MAX_DIM = 1 << 16
 
 _BLOCK_BYTES = 1 << 20
 _LONGEST_LINE_BYTES = 1 << 24
-_WORDS_AT_ONCE = 1 << 16
-_WORDS_TO_DETECT_BY = 5000
 _BLOCKS_PAST_LIMIT = 4
-_VALID_BY_CHANCE = 0.25  # At most this share of a GBK or Big5 file's words happen to be valid UTF-8.
 _TOO_LARGE = "Read only its first words, with `limit`; or make a .loom file of it, with `lexiloom convert`."
 
 _destination: ContextVar[tuple[Precision, StrPath | None]] = ContextVar("destination", default=("float32", None))
@@ -55,7 +52,8 @@ def reading_for(output: StrPath, precision: Precision) -> Iterator[None]:
 class VectorFile:
     """An open vector file. A reader takes `blocks` or `lines`, calls `add` as it goes, and ends with `model`.
 
-    `head` is the file's first megabyte. `path` is set if the file lies on disk unpacked.
+    `head` is the file's first megabyte. `path` is set if the file lies on disk unpacked. `plugins` is the caller's
+    registry.
     """
 
     def __init__(self, file: InputFile, limit: int | None, encoding: str | None, plugins: Registry) -> None:
@@ -66,11 +64,10 @@ class VectorFile:
         self.notes: list[str] = []
         self.encoding = encoding and check_encoding(encoding)
         self._file = file
-        self._plugins = plugins
+        self.plugins = plugins
         self._numbers_checked = 1 << 26
         self._precision, self._output = _destination.get()
-        self._words: list[bytes] = []
-        self._earlier_words: list[bytes] = []  # Each is a marshalled list, in a fifth of the list's memory.
+        self._words = FileWords()
         self._rows = RowBuffer(0)
 
     def __len__(self) -> int:
@@ -142,10 +139,7 @@ class VectorFile:
             self._numbers_checked = numbers + (1 << 26)
             check_memory(4 * self._numbers_checked, self.name, _TOO_LARGE)
         self._rows.append(vectors.astype(np.float32, copy=False))
-        self._words += words
-        if len(self._words) >= _WORDS_AT_ONCE:
-            self._earlier_words.append(marshal.dumps(self._words))
-            self._words = []
+        self._words.add(words)
 
     def check_end(self) -> None:
         """Read on to a compressed file's checksum, which is at its end. After a `limit`, only if the end is near."""
@@ -171,9 +165,9 @@ class VectorFile:
         """The rows that were added. Of a repeated word, the first is kept."""
         if not len(self):
             raise InputError(f"{self.name} holds no vectors.")
-        batches = self._decode(lambda: itertools.chain(map(marshal.loads, self._earlier_words), [self._words]))
-        packed = b"".join([SEPARATOR, *map(pack, batches)])
-        self._words, self._earlier_words = [], []
+        packed = self._words.packed_utf8() if self.encoding is None else None
+        packed = packed or b"".join([SEPARATOR, *map(pack, self._decode(self._words.batches))])
+        self._words = FileWords()
         lexicon, repeats = Lexicon(packed).without_repeats()
         return self.finish(lexicon, self._rows.finish(without=repeats), repeated_words=len(repeats))
 
@@ -184,7 +178,7 @@ class VectorFile:
         advance(Progress("Loading", 1, 1, "bytes"))
         report = Report(encodings={self.encoding or "utf-8": 1}, repeated_words=repeated_words, notes=tuple(self.notes))
         lexicon = words if isinstance(words, Lexicon) else Lexicon.of_distinct(words)
-        return Model(lexicon, vectors, report=report, plugins=self._plugins, **parts)
+        return Model(lexicon, vectors, report=report, plugins=self.plugins, **parts)
 
     def decode(self, words: Sequence[bytes]) -> list[str]:
         """A byte that cannot be decoded becomes a lone surrogate, so its word stays distinct and exports as it came."""
@@ -193,8 +187,8 @@ class VectorFile:
 
     def _decode(self, batches: Callable[[], Iterable[Sequence[bytes]]]) -> Iterator[list[str]]:
         """The words' encoding is settled from all of them, before the first is decoded."""
-        if self.encoding is None and not all(map(_are_utf8, batches())):
-            self.encoding = _other_encoding(itertools.chain.from_iterable(batches()), self.name)
+        if self.encoding is None and not all(map(are_utf8, batches())):
+            self.encoding = other_encoding(itertools.chain.from_iterable(batches()), self.name)
         damaged = 0
         for decoded in map(self._decoded, batches()):
             try:
@@ -216,40 +210,6 @@ class VectorFile:
             )
         except UnicodeError:
             raise InputError(f"The words of {self.name} are not {encoding}.") from None
-
-
-def _are_utf8(words: Sequence[bytes]) -> bool:
-    try:
-        b" ".join(words).decode()
-    except UnicodeDecodeError:
-        return False
-    return True
-
-
-def _other_encoding(words: Iterable[bytes], name: str) -> str | None:
-    """None means damaged UTF-8, as from word2vec's own tool, which cuts words at a limit in bytes."""
-    sample: list[bytes] = []
-    non_ascii = valid = 0
-    only_cut_short = True
-    for word in itertools.filterfalse(bytes.isascii, words):
-        non_ascii += 1
-        if word.decode(errors="ignore").encode() == word:
-            valid += 1
-            continue
-        only_cut_short = only_cut_short and _is_cut_short(word)
-        if len(sample) < _WORDS_TO_DETECT_BY:
-            sample.append(word)
-    if only_cut_short or valid > _VALID_BY_CHANCE * non_ascii:
-        return None
-    return detect_encoding(b"\n".join(sample), name)
-
-
-def _is_cut_short(word: bytes) -> bool:
-    try:
-        getincrementaldecoder("utf-8")().decode(word)  # This accepts a last character that is cut short.
-    except UnicodeDecodeError:
-        return False
-    return True
 
 
 def encode_words(model: Model, format: str, unfit: re.Pattern[str], encoding: str = "utf-8") -> list[bytes]:

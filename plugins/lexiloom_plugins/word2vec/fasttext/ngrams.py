@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -42,14 +43,16 @@ class Tables:
     max_n: int
     buckets: int
     encoding: str
+    pruned: bool = False
+    """Facebook's .ftz may lack some n-grams, which its library then leaves out of the mean."""
 
     @classmethod
     def of(cls, arrays: Mapping[str, Any], options: Mapping[str, Any]) -> Self:
         rows = arrays["word_rows"], arrays["ngram_rows"]
         min_n, max_n, buckets = (int(options[name]) for name in ("min_n", "max_n", "buckets"))
-        encoding = options.get("encoding", "utf-8")
+        encoding, pruned = options.get("encoding", "utf-8"), bool(options.get("pruned"))
         "<>".encode(encoding)  # A name that is no encoding fails now, and not at some later query.
-        tables = cls(*rows, arrays.get("used"), arrays.get("hashes"), min_n, max_n, buckets, encoding)
+        tables = cls(*rows, arrays.get("used"), arrays.get("hashes"), min_n, max_n, buckets, encoding, pruned)
         expected = tables.buckets if tables.used is None else len(tables.used)
         fits = tables.ngram_rows.shape == (expected, *tables.word_rows.shape[1:]) and 0 <= tables.min_n <= MAX_N
         lists = [codes for codes in (tables.used, tables.hashes) if codes is not None]
@@ -64,6 +67,9 @@ class Tables:
         offsets, hashes = hash_words(words, self.min_n, self.max_n if self.buckets else 0, self.encoding)
         buckets = hashes % np.uint32(self.buckets or 1)
         rows = buckets.astype(np.int64) if self.used is None else positions_in(self.used, buckets)
+        if self.pruned:
+            kept = rows >= 0
+            offsets, rows, hashes = lx.row_offsets(kept.view(np.uint8))[offsets], rows[kept], hashes[kept]
         return offsets, rows, rows >= 0 if self.hashes is None else positions_in(self.hashes, hashes) >= 0
 
     def compose(self, words: Sequence[str], own: lx.Ints) -> tuple[lx.Floats, lx.Bools]:
@@ -119,10 +125,12 @@ class Ngrams:
         model, tables = self._model, self.tables
         vector = model[word]
         word = model.words_at(model.index(word))[0] if word in model else model.tokenizer.normalize(word)
-        _, rows, _ = tables.rows_of([word])
+        _, rows, _ = replace(tables, pruned=False).rows_of([word])
         names = ngram_texts(word, tables.min_n, tables.max_n)
         if len(names) != len(rows):  # The model's words are not UTF-8, so its n-grams are not runs of characters.
             names = [f"n-gram {number}" for number in range(len(rows))]
+        if tables.pruned:
+            names, rows = list(compress(names, rows >= 0)), rows[rows >= 0]
         along = [float(tables.ngram_rows[row] @ vector) if row >= 0 else 0.0 for row in rows.tolist()]
         if word in model:
             names, along = [word, *names], [float(tables.word_rows[[model.index(word)]][0] @ vector), *along]
