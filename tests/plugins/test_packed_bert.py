@@ -96,7 +96,7 @@ print({"torch", "transformers"} & set(sys.modules))
 
 
 @pytest.mark.parametrize("tied", [True, False])
-@pytest.mark.parametrize("kind", ["bert", "roberta", "xlm-roberta"])
+@pytest.mark.parametrize("kind", ["bert", "roberta", "xlm-roberta", "distilbert"])
 def test_fill_mask_equals_transformers(kind, tied, tiny_bert, tmp_path):
     import torch
     import transformers

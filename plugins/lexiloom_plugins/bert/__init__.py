@@ -8,11 +8,34 @@ from typing import Any
 import lexiloom as lx
 from lexiloom_plugins.bert.extra import EXTRA
 from lexiloom_plugins.bert.options import BertOptions, GptOptions, PretrainingOptions
+from lexiloom_plugins.bert.tuning.options import TuningOptions
 
 
 def _train(*arguments: object) -> Any:
     EXTRA.require("Training BERT")
     return lx.lazily(f"{__name__}.pretraining:train")(*arguments)
+
+
+def _fit(*arguments: object) -> Any:
+    EXTRA.require("Fine-tuning BERT")
+    return lx.lazily(f"{__name__}.tuning.fitting:fit")(*arguments)
+
+
+@lx.hookimpl
+def lexiloom_predictors() -> list[lx.PredictorSpec]:
+    return [
+        lx.PredictorSpec(
+            "bert",
+            "Fine-tunes a transformer for labels, scores, tags, answers or multiple choice.",
+            _fit,
+            TuningOptions,
+            tasks=("classification", "multilabel", "regression", "tagging", "answering", "choice"),
+            pairs=True,
+            needs=None,
+            folder=True,
+            opens=lx.lazily(f"{__name__}.tuning.predictor:opens"),
+        )
+    ]
 
 
 @lx.hookimpl

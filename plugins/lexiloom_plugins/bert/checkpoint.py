@@ -10,7 +10,7 @@ import msgspec
 import lexiloom as lx
 from lexiloom.training import has_capitals
 
-PLAIN_BERT = ("bert", "roberta", "xlm-roberta")
+PLAIN_BERT = ("bert", "roberta", "xlm-roberta", "distilbert")
 _T5 = ("t5", "mt5", "umt5")  # Only the encoder is run, as in sentence-transformers.
 _T5_POSITIONS = 512  # T5's positions are relative, and this is the length that it was trained on.
 _COUNT_FROM_PADDING = {
@@ -76,6 +76,17 @@ class Checkpoint:
     @property
     def depth(self) -> int:
         return self._size("num_hidden_layers", "n_layer", "n_layers", "num_layers")
+
+    @property
+    def attention_heads(self) -> int:
+        heads = self._size("num_attention_heads", "n_heads")
+        if heads < 1 or self.dim % heads:
+            raise lx.InputError(f"The config.json of {self.name} has a wrong number of attention heads.")
+        return heads
+
+    @property
+    def norm_epsilon(self) -> float:
+        return float(self.config.get("layer_norm_eps", 1e-12))
 
     @property
     def first_position(self) -> int:

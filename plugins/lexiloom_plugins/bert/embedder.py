@@ -166,7 +166,7 @@ class Transformer(lx.TextEmbedder):
 
     def save(self, path: lx.StrPath) -> None:
         """Write a checkpoint folder, which `lx.load` and transformers both open."""
-        storage.copy_checkpoint(self._reader.weights, self.options, path)
+        storage.copy_checkpoint(self._reader.weights, path, self.training, self.report)
 
     def __copy__(self) -> Self:
         copied = object.__new__(type(self))

@@ -16,6 +16,18 @@ class Row(NamedTuple):
     own: lx.Bools
 
 
+class TaskHead(NamedTuple):
+    """What a tuned checkpoint has after its layers. It gives logits for each token, or one set for each row."""
+
+    auto_class: str
+    per_token: bool
+
+    @property
+    def ending(self) -> str:
+        """How the names of transformers' classes with this head end."""
+        return self.auto_class.removeprefix("AutoModel")
+
+
 def frame(markers: lx.Markers, *texts: lx.Ints) -> Row:
     """One text or a pair, as in [CLS] A [SEP] B [SEP]."""
     template = markers.single if len(texts) == 1 else markers.pair

@@ -43,30 +43,31 @@ class _Dense(NamedTuple):
 
 def can_pack(checkpoint: Checkpoint) -> bool:
     config = checkpoint.config
-    return (
-        config["model_type"] in PLAIN_BERT and config.get("hidden_act", "gelu") == "gelu" and checkpoint.kind == "bert"
-    )
+    activation = config.get("activation" if config["model_type"] == "distilbert" else "hidden_act", "gelu")
+    return config["model_type"] in PLAIN_BERT and activation == "gelu" and checkpoint.kind == "bert"
 
 
 def read_norm(weights: Weights, name: str) -> LayerNorm:
     weight, bias = (weights.shaped(f"{name}.{part}", weights.checkpoint.dim).copy() for part in ("weight", "bias"))
-    return LayerNorm(weight, bias, weights.checkpoint.config.get("layer_norm_eps", 1e-12))
+    return LayerNorm(weight, bias, weights.checkpoint.norm_epsilon)
 
 
 class PackedNetwork:
     batch_tokens = 512  # A larger batch's activations fall out of the cache.
     mixes_lengths = True
 
-    def __init__(self, weights: Weights, mix: Mapping[int, float], exact: bool) -> None:
+    def __init__(self, weights: Weights, mix: Mapping[int, float], exact: bool, first_only: bool = False) -> None:
+        """With `first_only`, each row gives only its first token's vector, which spares most of the last layer."""
         checkpoint, dim = weights.checkpoint, weights.checkpoint.dim
         self.precision = "int16" if HAS_INT16_PRODUCT and not exact else "float32"
         self.mix = mix
         self._weights = weights
-        self._heads = checkpoint.config.get("num_attention_heads", 0)
-        if not isinstance(self._heads, int) or self._heads < 1 or dim % self._heads:
-            raise lx.InputError(f"The config.json of {checkpoint.name} has a wrong num_attention_heads.")
+        self._first_only = first_only
+        self._heads = checkpoint.attention_heads
         weights.check_shape("embeddings.word_embeddings.weight", None, dim)
-        self._segments = weights.shaped("embeddings.token_type_embeddings.weight", None, dim)
+        self._segments = np.zeros((1, dim), np.float32)
+        if checkpoint.config["model_type"] != "distilbert":
+            self._segments = weights.shaped("embeddings.token_type_embeddings.weight", None, dim)
         positions = checkpoint.first_position + checkpoint.positions
         self._positions = weights.shaped("embeddings.position_embeddings.weight", positions, dim)
         self._input_norm = read_norm(weights, "embeddings.LayerNorm")
@@ -117,6 +118,8 @@ class PackedNetwork:
         for number, layer in enumerate(self._layers, 1):
             layer.query_key_value(x, projected, team)
             team.share(attention, self._heads, attention_products)
+            if self._first_only and number == len(self._layers):
+                x, attended, mixed, inner = (array[offsets[:-1]] for array in (x, attended, mixed, inner))
             layer.attention_output(attended, x, team, add=True)
             layer.up(layer.first_norm(x), inner, team, with_gelu=True)
             layer.down(inner, x, team, add=True)

@@ -24,7 +24,7 @@ class PackedHeads:
 
     def mask_logits(self, row: Row) -> lx.Floats:
         weights = self._weights
-        if weights.checkpoint.config["model_type"] == "bert":
+        if weights.checkpoint.config["model_type"] in ("bert", "distilbert"):
             head, dense, norm = (
                 "cls.predictions",
                 "cls.predictions.transform.dense",

@@ -13,7 +13,7 @@ from transformers.utils import logging
 import lexiloom as lx
 from lexiloom.kernels import ForkSafeLock
 from lexiloom.training import Tensor, limited_threads, survive_fork, torch_threads
-from lexiloom_plugins.bert.inputs import Row
+from lexiloom_plugins.bert.inputs import Row, TaskHead
 from lexiloom_plugins.bert.weights import Weights
 
 # The tests show that padding leaves these models' vectors alone. Others, such as FNet and ConvBERT, mix it in.
@@ -27,10 +27,16 @@ _settings_in_use = ForkSafeLock(reentrant=True)
 
 
 class PaddedNetwork:
-    def __init__(self, weights: Weights, mix: Mapping[int, float], bfloat16: bool, device: Any) -> None:
+    def __init__(
+        self, weights: Weights, mix: Mapping[int, float], bfloat16: bool, device: Any, head: TaskHead | None = None
+    ) -> None:
         checkpoint = weights.checkpoint
-        auto_class = "AutoModelForTextEncoding" if checkpoint.is_t5 else "AutoModel"
-        self._model = load_for_inference(weights, auto_class, device, "layers", optional="pooler.")
+        if head is None:
+            auto_class = "AutoModelForTextEncoding" if checkpoint.is_t5 else "AutoModel"
+            self._model = load_for_inference(weights, auto_class, device, "layers", optional="pooler.")
+        else:
+            self._model = load_for_inference(weights, head.auto_class, device, f"{head.ending} head")
+        self._head = head
         self._weights = weights
         self._with_heads: dict[str, Any] = {}
         self._depth = checkpoint.depth
@@ -40,7 +46,7 @@ class PaddedNetwork:
         self.batch_tokens = 1024 if device.type == "cpu" else 16384
 
     def run(self, batches: Sequence[Sequence[Row]]) -> Iterator[lx.Floats]:
-        """For each batch, the mix of layers, with a vector for each token of each row."""
+        """For each batch, the mix of layers, with a vector for each token of each row; or the head's logits."""
         survive_fork()
         threads = torch_threads()
         # A batch for each core beats all the cores on one batch, where they wait for each other after every step.
@@ -73,8 +79,10 @@ class PaddedNetwork:
             return _as_array(model(**model_inputs(model, [row])).logits[0])
 
     def _forward(self, rows: Sequence[Row]) -> Tensor:
-        inputs = model_inputs(self._model, rows)
         with torch.autocast(self._model.device.type, torch.bfloat16, enabled=self.precision == "bfloat16"):
+            if self._head is not None:
+                return task_logits(self._model, self._head, rows).float()
+            inputs = model_inputs(self._model, rows)
             output = self._model(**inputs, output_hidden_states=set(self._mix) != {self._depth})
         # Some models apply a final norm that the last of their hidden_states lacks.
         layers = dict(enumerate(output.hidden_states or ())) | {self._depth: output.last_hidden_state}
@@ -103,6 +111,16 @@ def model_inputs(model: Any, rows: Sequence[Row]) -> dict[str, Tensor]:
     return inputs
 
 
+def task_logits(model: Any, head: TaskHead, rows: Sequence[Row]) -> Tensor:
+    """A line of logits for each row, or for each token of each row. An answer's are those of its start and its end."""
+    inputs = model_inputs(model, rows)
+    if head.ending == "ForMultipleChoice":  # Each row goes in as a question that has one ending.
+        inputs = {name: tensor[:, None] for name, tensor in inputs.items()}
+    output = model(**inputs)
+    logits = output.logits if "logits" in output else torch.stack([output.start_logits, output.end_logits], -1)
+    return logits[inputs["attention_mask"] > 0] if head.per_token else logits
+
+
 def load_for_inference(weights: Weights, auto_class: str, device: Any, needed: str, optional: str = "\0") -> Any:
     """Only tensors whose names start with `optional` may be missing: transformers would make the others up."""
     model, missing = load(weights, auto_class, needed)
@@ -117,8 +135,8 @@ def load_for_inference(weights: Weights, auto_class: str, device: Any, needed: s
     return model.to(device).eval()
 
 
-def load(weights: Weights, model_class: str, needed: str) -> tuple[Any, set[str]]:
-    """The checkpoint as a class of transformers, and the names of the tensors that it lacks."""
+def load(weights: Weights, model_class: str, needed: str, **settings: Any) -> tuple[Any, set[str]]:
+    """The checkpoint as a class of transformers, under other `settings`, and the names of the tensors it lacks."""
     checkpoint = weights.checkpoint
     weights.check_unchanged()
     try:
@@ -131,11 +149,12 @@ def load(weights: Weights, model_class: str, needed: str) -> tuple[Any, set[str]
                 trust_remote_code=False,
                 local_files_only=True,
                 output_loading_info=True,
+                **settings,
             )
     except (ValueError, OSError, RuntimeError) as error:
         reason = "it would run code of its own" if "auto_map" in checkpoint.config else str(error).splitlines()[0][:200]
         raise lx.InputError(f"{checkpoint.name} has no {needed} that lexiloom can load: {reason}") from error
-    return model, set(outcome["missing_keys"])
+    return model, {*outcome["missing_keys"], *(name for name, *_ in outcome["mismatched_keys"])}
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from lexiloom.training import Tensor, choose_device, limited_threads, survive_fo
 from lexiloom_plugins.bert import starting, storage
 from lexiloom_plugins.bert.embedder import Transformer, from_folder
 from lexiloom_plugins.bert.examples import Batch, Examples
+from lexiloom_plugins.bert.optimizer import Optimizer, seeded
 from lexiloom_plugins.bert.options import BertOptions, PretrainingOptions
 
 _EPOCHS_BY_SIZE = {30_000: 40, 600_000: 10, 15_000_000: 1}
@@ -60,8 +61,10 @@ def train(source: lx.Source, options: PretrainingOptions) -> Transformer:
         f" guessing {commonest!r} scores {baseline:.1%}. Next-sentence accuracy is {run.scores[-1, 1]:.1%}."
     )
     report = msgspec.structs.replace(source.report(), notes=(*start.notes, note))
+    settings = {"tokenizer_class": "BertTokenizer", "model_max_length": start.model.config.max_position_embeddings}
     with lx.writing(folder.path):
-        storage.write_checkpoint(folder.path, start.model.cpu(), start.tokenizer, history, report)
+        storage.write_checkpoint(folder.path, start.model.cpu(), start.tokenizer, settings)
+        storage.write_history(folder.path, history, report)
     return from_folder(folder, BertOptions(device=options.device))
 
 
@@ -70,7 +73,7 @@ class _Run:
 
     def __init__(self, start: starting.Start, options: PretrainingOptions, epochs: int, lr: float, device: Any) -> None:
         self._model = start.model.to(device)
-        self._options, self._epochs, self._lr = options, epochs, lr
+        self._options, self._epochs = options, epochs
         self._commonest = start.tokenizer.vocab[start.corpus.words[0]]
         split = training.held_out_start(start.corpus, min(int(start.corpus.tokens * _HELD_OUT_SHARE), _MAX_HELD_OUT))
         self._examples = Examples(start.corpus, start.tokenizer, 0, split)
@@ -78,17 +81,15 @@ class _Run:
         self._stride = options.max_length - 3
         self._steps = -(-split // (self._stride * options.batch_size))
         self.epoch_tokens = self._steps * options.batch_size * self._stride
-        # Biases and layer norms get no weight decay.
-        decayed = [parameter for parameter in self._model.parameters() if parameter.ndim > 1]
-        others = [parameter for parameter in self._model.parameters() if parameter.ndim <= 1]
-        self._optimizer = torch.optim.AdamW(
-            [{"params": decayed}, {"params": others, "weight_decay": 0.0}], lr, (0.9, 0.98), fused=device.type != "mps"
-        )
+        self._optimizer = Optimizer(dict.fromkeys(self._model.parameters(), lr), _WARM_UP, (0.9, 0.98))
         self.scores = np.zeros((epochs + 1, 2))
         self.scores[0] = self._score()
 
     def state(self) -> dict[str, Any]:
-        return {"scores": self.scores, **training.checkpoint_arrays(self._model.named_parameters(), self._optimizer)}
+        return {
+            "scores": self.scores,
+            **training.checkpoint_arrays(self._model.named_parameters(), self._optimizer.adam),
+        }
 
     def plan(self, epoch: int) -> list[list[_Step]]:
         random = np.random.default_rng([self._options.seed, epoch])
@@ -106,31 +107,18 @@ class _Run:
         random, longest = np.random.default_rng([self._options.seed, step.epoch, step.number]), self._options.max_length
         length = int(random.integers(8, longest + 1)) if random.random() < _SHORT_SHARE else longest
         batch, device = self._examples.batch(step.positions, length, random), self._model.device
-        if device.type == "cuda":
-            gpus, generator = [device], torch.cuda.default_generators[device.index]
-        else:
-            gpus, generator = [], torch.default_generator
-        with torch.random.fork_rng(gpus):  # Dropout draws on torch's global generator.
-            generator.manual_seed(int(random.integers(2**63)))
+        with seeded(device, int(random.integers(2**63))):
             tokens, pairs = self._predict(batch, train=True)
         labels, is_random = (torch.from_numpy(part).to(device) for part in (batch.labels, batch.is_random))
         loss = functional.cross_entropy(tokens, labels) + functional.cross_entropy(pairs, is_random)
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(self._model.parameters(), 1.0, foreach=device.type != "mps")
-        share = (step.epoch * self._steps + step.number + 0.5) / (self._epochs * self._steps)
-        self._optimizer_step(self._lr * min(share / _WARM_UP, (1 - share) / (1 - _WARM_UP)))
+        self._optimizer.step((step.epoch * self._steps + step.number + 0.5) / (self._epochs * self._steps))
         return training.Outcome(loss.item(), 1, len(step.positions) * self._stride)
 
     def baseline(self) -> float:
         """The masked accuracy of always guessing the commonest token."""
         masked = [_at_masks(batch, self._examples.mask, batch.labels) for batch in self._held_out]
         return float(np.mean(np.concatenate(masked) == self._commonest))
-
-    def _optimizer_step(self, rate: float) -> None:
-        for group in self._optimizer.param_groups:
-            group["lr"] = rate
-        self._optimizer.step()
-        self._optimizer.zero_grad()
 
     def _predict(self, batch: Batch, train: bool) -> tuple[Tensor, Tensor]:
         """The vocabulary is scored only at the positions to predict, which saves most of a small model's work."""

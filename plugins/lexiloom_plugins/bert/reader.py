@@ -11,7 +11,7 @@ import lexiloom as lx
 from lexiloom_plugins.bert.checkpoint import Checkpoint
 from lexiloom_plugins.bert.extra import EXTRA, may_have_gpu
 from lexiloom_plugins.bert.heads import Heads
-from lexiloom_plugins.bert.inputs import Row, batches
+from lexiloom_plugins.bert.inputs import Row, TaskHead, batches
 from lexiloom_plugins.bert.options import BertOptions
 from lexiloom_plugins.bert.packed import PackedNetwork, can_pack
 from lexiloom_plugins.bert.packed_heads import PackedHeads
@@ -22,16 +22,18 @@ if TYPE_CHECKING:
 
 
 class Reader:
-    def __init__(self, checkpoint: Checkpoint, options: BertOptions) -> None:
+    def __init__(self, checkpoint: Checkpoint, options: BertOptions, head: TaskHead | None = None) -> None:
+        """With a `head`, transformers gives its logits, and the packed network gives the vectors that it takes."""
+        self._first_only = head is not None and not head.per_token
         mix, device = _mix(checkpoint, options), _torch_device(checkpoint, options)
         self.weights = Weights(checkpoint, checkpoint.tokenizer(options.lowercase), options.added)
         self.network: PackedNetwork | PaddedNetwork
         if device is None:
-            self.network = PackedNetwork(self.weights, mix, exact=options.precision == "float32")
+            self.network = PackedNetwork(self.weights, mix, options.precision == "float32", self._first_only)
         else:
             from lexiloom_plugins.bert import padded  # transformers takes seconds to import.
 
-            self.network = padded.PaddedNetwork(self.weights, mix, options.precision == "bfloat16", device)
+            self.network = padded.PaddedNetwork(self.weights, mix, options.precision == "bfloat16", device, head)
 
     @cached_property
     def heads(self) -> Heads:
@@ -50,8 +52,9 @@ class Reader:
                 raise lx.InputError(f"{self.weights.checkpoint.name} gives NaN, so its weights are damaged.")
             start = 0
             for position in batch:
-                yield position, vectors[start : (start := start + len(rows[position].ids))]
-            done += len(vectors)
+                length = len(rows[position].ids)
+                yield position, vectors[start : (start := start + (1 if self._first_only else length))]
+                done += length
             lx.advance(lx.Progress("Running the model", done, total, "tokens"))
 
 

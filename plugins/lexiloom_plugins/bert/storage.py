@@ -11,10 +11,11 @@ import msgspec
 
 import lexiloom as lx
 from lexiloom_plugins.bert.checkpoint import Checkpoint
-from lexiloom_plugins.bert.options import BertOptions
 from lexiloom_plugins.bert.weights import Weights
 
 HISTORY = lx.FOLDER_MARK
+
+_MODEL_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 
 
 class _History(msgspec.Struct):
@@ -44,32 +45,33 @@ def read_history(checkpoint: Checkpoint) -> tuple[lx.Training | None, lx.Report]
     return history.training, history.report
 
 
-def write_checkpoint(
-    folder: Path, model: Any, tokenizer: lx.Tokenizer, training: lx.Training, report: lx.Report
-) -> None:
+def write_history(folder: Path, training: lx.Training | None, report: lx.Report) -> None:
+    (folder / HISTORY).write_bytes(msgspec.json.encode(_History(training, report)))
+
+
+def write_checkpoint(folder: Path, model: Any, tokenizer: lx.Tokenizer, settings: dict[str, Any]) -> None:
+    """`settings` go into tokenizer_config.json, from which transformers takes the class, the casing and the length."""
     from lexiloom_plugins.bert.padded import quietly
 
     with quietly():
         model.save_pretrained(folder)
     tokenizer.save(folder / "tokenizer.json")
-    normalizer = json.loads((folder / "tokenizer.json").read_bytes())["normalizer"]
-    settings = {
-        "tokenizer_class": "BertTokenizer",
-        "model_max_length": model.config.max_position_embeddings,
-        "do_lower_case": normalizer.get("lowercase", False),
-        "strip_accents": normalizer.get("strip_accents"),
-        "tokenize_chinese_chars": normalizer.get("handle_chinese_chars", True),
-    }
+    normalizer = json.loads((folder / "tokenizer.json").read_bytes())["normalizer"] or {}
+    if normalizer.get("type") == "BertNormalizer":
+        settings = settings | {
+            "do_lower_case": normalizer["lowercase"],
+            "strip_accents": normalizer["strip_accents"],
+            "tokenize_chinese_chars": normalizer["handle_chinese_chars"],
+        }
     (folder / "tokenizer_config.json").write_text(json.dumps(settings, indent=2))
-    (folder / HISTORY).write_bytes(msgspec.json.encode(_History(training, report)))
 
 
-def copy_checkpoint(weights: Weights, options: BertOptions, path: lx.StrPath) -> None:
+def copy_checkpoint(weights: Weights, path: lx.StrPath, training: lx.Training | None, report: lx.Report) -> None:
     checkpoint = weights.checkpoint
-    if not (checkpoint.folder / HISTORY).is_file() or options.added:
+    if not (checkpoint.folder / HISTORY).is_file() or weights.has_added:
         raise lx.OutputError(f"Only a model that lexiloom trained can be saved. This one is at {checkpoint.folder}.")
     weights.check_unchanged()
-    names = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors", HISTORY]
     with lx.replacing_folder(path) as scratch:
-        for name in names:
+        for name in _MODEL_FILES:
             shutil.copyfile(checkpoint.folder / name, scratch / name)
+        write_history(scratch, training, report)

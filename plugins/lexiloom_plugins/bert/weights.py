@@ -1,5 +1,7 @@
 """A checkpoint's weights, with rows for added tokens."""
 
+import math
+
 import numpy as np
 
 import lexiloom as lx
@@ -13,6 +15,21 @@ _TABLES = {
     "segment": ("token_type_embeddings.weight",),
     "position": ("position_embeddings.weight", "wpe.weight"),
 }
+# DistilBERT is BERT under other names, without the segments' rows.
+_DISTILBERT_NAMES = {
+    "transformer.layer.": "encoder.layer.",
+    ".q_lin.": ".self.query.",
+    ".k_lin.": ".self.key.",
+    ".v_lin.": ".self.value.",
+    ".out_lin.": ".output.dense.",
+    ".sa_layer_norm.": ".attention.output.LayerNorm.",
+    ".ffn.lin1.": ".intermediate.dense.",
+    ".ffn.lin2.": ".output.dense.",
+    ".output_layer_norm.": ".output.LayerNorm.",
+    "vocab_transform.": "cls.predictions.transform.dense.",
+    "vocab_layer_norm.": "cls.predictions.transform.LayerNorm.",
+    "vocab_projector.": "cls.predictions.decoder.",
+}
 
 
 class Weights:
@@ -25,7 +42,7 @@ class Weights:
         self.tokenizer = base.with_tokens(added) if added else base
         self._tensors: dict[str, StoredTensor] = {}
         for file in checkpoint.weight_files:
-            self._tensors |= {_plain_name(name): tensor for name, tensor in read_tensors(file).items()}
+            self._tensors |= {plain_name(name): tensor for name, tensor in read_tensors(file).items()}
         table = self.table("token")
         if table is None:
             raise lx.InputError(f"{checkpoint.name} is not like BERT or GPT: its weights have no table of tokens.")
@@ -36,6 +53,11 @@ class Weights:
 
     def __contains__(self, name: str) -> bool:
         return name in self._tensors
+
+    @property
+    def size(self) -> int:
+        """How many numbers the tensors hold."""
+        return sum(math.prod(tensor.shape) for tensor in self._tensors.values())
 
     def check_shape(self, name: str, *sizes: int | None) -> tuple[int, ...]:
         """A tensor's shape, which must have these sizes. None stands for any but 0."""
@@ -84,6 +106,10 @@ def with_added_rows(table: lx.Floats, base: lx.Tokenizer, extended: lx.Tokenizer
     return grown
 
 
-def _plain_name(name: str) -> str:
-    """Checkpoints with heads prefix their names, and the oldest use TensorFlow's words for a layer norm."""
-    return name.removeprefix("bert.").removeprefix("roberta.").replace(".gamma", ".weight").replace(".beta", ".bias")
+def plain_name(name: str) -> str:
+    """A tensor's name in BERT. Checkpoints with heads add a prefix, and the oldest use TensorFlow's words."""
+    for prefix in ("bert.", "roberta.", "distilbert."):
+        name = name.removeprefix(prefix)
+    for own, plain in _DISTILBERT_NAMES.items():
+        name = name.replace(own, plain)
+    return name.replace(".gamma", ".weight").replace(".beta", ".bias")

@@ -1,14 +1,17 @@
 """The device and the threads that torch runs on."""
 
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import torch
 from threadpoolctl import ThreadpoolController
 
+from lexiloom.base.capacity import check_disk, check_memory
 from lexiloom.base.errors import OptionError
 from lexiloom.base.threads import available_cores
 
@@ -25,6 +28,17 @@ def choose_device(name: str | None) -> Any:
     except (RuntimeError, AssertionError, ImportError) as error:
         raise OptionError(f"The device {name!r} cannot be used: {str(error).splitlines()[0][:200]}") from None
     return torch.device(name)
+
+
+def check_room(device: Any, memory: float, saved: float, what: str, advice: str) -> None:
+    """Refuse a run that needs more `memory` than its device has, or whose `saved` bytes do not fit in TMPDIR."""
+    if device.type != "cuda":  # Apple's GPU shares the machine's memory.
+        check_memory(memory, what, advice)
+    elif memory > (own := torch.cuda.get_device_properties(device).total_memory):
+        raise OptionError(
+            f"{what} would need about {memory / 1e9:,.1f} GB of memory, and {device} has {own / 1e9:,.1f} GB. {advice}"
+        )
+    check_disk(Path(tempfile.gettempdir()), saved, what, "Set TMPDIR to a folder with more room.")
 
 
 def cpu_has_bfloat16() -> bool:
