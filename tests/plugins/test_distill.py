@@ -60,7 +60,7 @@ def test_each_script_gets_pieces_in_proportion_to_its_use(tiny_bert):
         (["北 京"] * 50 + ["cat"], "杭", "purple"),
         (["cat dog"] * 50 + ["北"], "purple", "杭"),
     ]:
-        compose = lx.require(lx.train("distill", lines, teacher=tiny_bert, pieces=14), lx.Subwords).compose
+        compose = lx.require(lx.train("distill", lines, teacher=tiny_bert, pieces=46), lx.Subwords).compose
         assert compose([known, unknown])[1].tolist() == [True, False]
 
 
@@ -122,6 +122,11 @@ def test_a_small_file_still_spells(distilled, tmp_path, precision, tolerance):
     texts = ["cats in 广州", "green horse"]
     np.testing.assert_allclose(lx.load(tmp_path / "small.loom").embed(texts), distilled.embed(texts), atol=tolerance)
     assert lx.load(tmp_path / "small.loom", limit=2)["horse"].any()
+
+
+def test_any_embedder_can_teach(topic_loom, topic_lines):
+    model = lx.train("distill", topic_lines[:100], teacher=topic_loom, dim=4)
+    assert {word for word, _ in model.similar("cat", 4)} == set(TOPICS[0][1:])
 
 
 def test_bad_runs_are_refused(tiny_bert, tmp_path):

@@ -1,5 +1,6 @@
 """The pieces of a distilled model: the characters and subwords in which it spells the words that it lacks."""
 
+import string
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -16,15 +17,16 @@ _PIECE = regex.compile(r"[\p{L}\p{M}]+|\d+|[^\s\p{C}\uFFFD]")
 
 
 def choose_pieces(corpus: lx.Corpus, word_count: int, teacher: lx.Embedder, most: int) -> list[str]:
-    """The corpus's characters, and then the teacher's subwords. None is among the first `word_count` words.
+    """The corpus's characters, ASCII's digits and letters, and then the teacher's subwords.
 
-    They are in lower case, and as the corpus's tokenizer would rewrite them.
+    They are in lower case, and as the corpus's tokenizer would rewrite them. None is among the first `word_count` words.
     """
     texts = [text.lower() for text in plain_texts(corpus.words, corpus.tokenizer)]
     taken = set(texts[:word_count])
 
     def new_pieces() -> Iterator[str]:
-        for candidate in chain(dict.fromkeys("".join(texts)), _subwords(teacher, texts, corpus.counts)):
+        characters = dict.fromkeys("".join([*texts, string.digits, string.ascii_lowercase]))
+        for candidate in chain(characters, _subwords(teacher, texts, corpus.counts)):
             piece = (corpus.tokenizer.normalize(candidate) if corpus.tokenizer else candidate).lower()
             if piece not in taken and _PIECE.fullmatch(piece):
                 taken.add(piece)
@@ -70,6 +72,7 @@ def _subwords(teacher: lx.Embedder, texts: list[str], counts: lx.Longs) -> Itera
     uses: Counter[str] = Counter()
     for text, count in zip(texts, counts.tolist(), strict=True):
         uses[_script(text[:1])] += count
+    uses["DIGIT"] = max(uses["DIGIT"], uses.total() // 100 + 1)  # Many corpora have had their numbers taken out.
     ranks: Counter[str] = Counter()
     turns: dict[str, float] = {}
     for text in plain_texts(sorted(encoder.vocab, key=encoder.vocab.__getitem__), tokenizer):

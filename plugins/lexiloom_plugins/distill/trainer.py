@@ -18,7 +18,7 @@ _VARIANCE_FLOOR = 1e-3  # As a share of the mean variance. It keeps rounding err
 
 
 def train(source: lx.Source, options: DistillOptions) -> lx.Model:
-    teacher = lx.require(lx.embedder(options.teacher, plugins=source.plugins), lx.Embedder)
+    teacher = _open_teacher(options.teacher, source.plugins)
     dim = options.dim or min(_DEFAULT_DIM, teacher.dim)
     if dim > teacher.dim:
         raise lx.OptionError(f"dim must be at most {teacher.dim}, the length of the teacher's vectors; not {dim}.")
@@ -72,6 +72,15 @@ def reduce_dimensions(vectors: lx.Floats, dim: int) -> lx.Floats:
     projection = components * scales / np.sqrt(variances @ scales**2)
     reduced: lx.Floats = centred @ projection.astype(np.float32)
     return reduced
+
+
+def _open_teacher(name: str, plugins: lx.Registry) -> lx.Embedder:
+    """A word that says more has a longer vector, so a teacher that can leave its vectors unscaled is asked to."""
+    try:
+        teacher = lx.embedder(name, plugins=plugins, normalize=False)
+    except lx.OptionError:
+        teacher = lx.embedder(name, plugins=plugins)
+    return lx.require(teacher, lx.Embedder)
 
 
 def _ask_teacher(teacher: lx.Embedder, texts: list[str]) -> tuple[lx.Floats, lx.Bools]:
