@@ -9,7 +9,7 @@ import numpy as np
 import lexiloom as lx
 from lexiloom.kernels import MISSING, NOT_A_WORD, ROOT, Trie, add_words, cached_property, child, int64, kernel, new_trie
 from lexiloom_plugins.distill.pieces import plain_texts, stored_pieces
-from lexiloom_plugins.distill.sums import weighted_sums
+from lexiloom_plugins.distill.sums import add_rows
 
 _LONGEST_PART = 32
 # The cost of a spelling: first the characters that it skips, then its parts, less the squares of their lengths.
@@ -24,11 +24,13 @@ class Speller:
 
     def compose(self, words: list[str]) -> tuple[lx.Floats, lx.Bools]:
         own = self._model.rows_of(words)
-        vectors, known = self._model.matrix()[own.clip(min=0)], own >= 0
-        vectors[~known] = 0
-        if lacking := [row for row in np.flatnonzero(~known).tolist() if words[row]]:
-            parts, weights, offsets = self._spell([words[row] for row in lacking])
-            vectors[lacking] = weighted_sums(self._vectors_of(parts), np.arange(len(parts)), weights, offsets)
+        known = own >= 0
+        vectors, found = np.zeros((len(words), self._model.dim), np.float32), np.flatnonzero(known)
+        self._add(own[found], np.ones(len(found), np.float32), found, vectors)
+        lacking = np.flatnonzero(~known)
+        if any(texts := [words[row] for row in lacking.tolist()]):
+            parts, weights, offsets = self._spell(texts)
+            self._add(parts, weights, np.repeat(lacking, np.diff(offsets)), vectors)
             known[lacking] = np.diff(offsets) > 0
         return vectors, known
 
@@ -38,7 +40,9 @@ class Speller:
             return [(model.words[model.index(word)], 1.0)]
         vector = model[word]
         parts, weights, _ = self._spell([model.tokenizer.normalize(word)])
-        along = weights * (self._vectors_of(parts) @ vector)
+        terms = np.zeros((len(parts), model.dim), np.float32)
+        self._add(parts, weights, np.arange(len(parts)), terms)
+        along = terms @ vector
         shares = along / (along.sum() or 1)
         return [(self._texts[part], share) for part, share in zip(parts.tolist(), shares.tolist(), strict=True)]
 
@@ -47,13 +51,18 @@ class Speller:
         batch = lx.TextBatch([text.lower() for text in plain_texts(words, self._model.tokenizer)])
         return fewest_parts(self._trie, batch.codes, batch.spans)
 
-    def _vectors_of(self, parts: lx.Ints) -> lx.Floats:
+    def _add(self, parts: lx.Ints, weights: lx.Floats, targets: lx.Longs, sums: lx.Floats) -> None:
+        """Add each part's weighted vector to its row of `sums`. Of a quantised model, only those rows are widened."""
         model = self._model
-        is_piece = parts >= len(model)
-        vectors = model.matrix()[np.where(is_piece, 0, parts)]
-        if is_piece.any():
-            vectors[is_piece] = model.matrix("piece_rows")[parts[is_piece] - len(model)]
-        return vectors
+        for name, first, chosen in [(None, 0, parts < len(model)), ("piece_rows", len(model), parts >= len(model))]:
+            if chosen.any():
+                matrix, rows = model.matrix(name), parts[chosen] - first
+                if matrix.precision == "float32":
+                    table = matrix[:]
+                else:
+                    used, rows = np.unique(rows, return_inverse=True)
+                    table = matrix[used]
+                add_rows(table, rows.astype(np.int32), weights[chosen], targets[chosen].astype(np.int32), sums)
 
     @cached_property
     def _texts(self) -> list[str]:

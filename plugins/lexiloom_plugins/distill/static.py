@@ -9,7 +9,7 @@ import numpy as np
 import lexiloom as lx
 from lexiloom_plugins.distill import StaticOptions
 from lexiloom_plugins.distill.checkpoint import Checkpoint
-from lexiloom_plugins.distill.sums import weighted_sums
+from lexiloom_plugins.distill.sums import add_rows
 
 _SPACES = ("▁", "Ġ")
 _TEXTS_IN_A_SUM = 2048
@@ -72,7 +72,9 @@ class StaticEmbedder(lx.TextEmbedder):
 
     def _means(self, ids: lx.Ints, offsets: lx.Longs) -> Any:
         table, own, lengths = self._table, ids[offsets[0] : offsets[-1]], np.diff(offsets)
-        means = weighted_sums(table.vectors, table.rows[own], table.weights[own], offsets - offsets[0])
+        means = np.zeros((len(lengths), table.vectors.shape[1]), np.float32)
+        texts = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+        add_rows(table.vectors, table.rows[own], table.weights[own], texts, means)
         means /= np.maximum(lengths, 1)[:, None].astype(np.float32)
         # sentence-transformers cuts a vector to `truncate_dim` after its Normalize module, and before a caller's.
         if self._scales_last:

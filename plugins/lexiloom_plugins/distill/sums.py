@@ -1,13 +1,15 @@
 """Adding up rows of a table."""
 
-from typing import Any
-
-from scipy.sparse import csr_array
+import numpy as np
 
 import lexiloom as lx
+from lexiloom.kernels import kernel
 
 
-def weighted_sums(table: lx.Floats, rows: Any, weights: lx.Floats, offsets: lx.Longs) -> lx.Floats:
-    """Sum `i` is that of `weights[j] * table[rows[j]]`, for `j` from `offsets[i]` up to `offsets[i + 1]`."""
-    sums: lx.Floats = csr_array((weights, rows, offsets), (len(offsets) - 1, len(table))) @ table
-    return sums
+@kernel
+def add_rows(table: lx.Floats, rows: lx.Ints, weights: lx.Floats, targets: lx.Ints, sums: lx.Floats) -> None:
+    """sums[targets[i]] += weights[i] * table[rows[i]], for each i."""
+    for term in range(len(rows)):
+        row, weight, target = np.uint64(rows[term]), weights[term], np.uint64(targets[term])
+        for d in range(sums.shape[1]):
+            sums[target, d] += weight * table[row, d]
