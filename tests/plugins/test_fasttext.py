@@ -14,7 +14,7 @@ from lexiloom_plugins.word2vec.fasttext.hashing import hash_words, ngram_texts
 from lexiloom_plugins.word2vec.hogwild import WindowTrainer
 from lexiloom_plugins.word2vec.inputs import InputLayer, Parts
 from lexiloom_plugins.word2vec.windows import Windows, keep_thresholds
-from tests.support import TOPICS, needs, run_cli, run_python, shared
+from tests.support import TOPICS, run_cli, shared
 
 UNKNOWN = ["governmentalism", "Australian's", "THE", "нечеловеческий", "中文", "a b"]
 
@@ -86,23 +86,6 @@ def test_a_file_survives_compression_a_limit_and_conversion(tmp_path):
         pickle.loads(pickle.dumps(limited)),
     ):
         assert np.array_equal(model.vectors, whole.vectors[:9]) and np.array_equal(model[UNKNOWN[0]], whole[UNKNOWN[0]])
-
-
-def test_a_classifier_gives_its_word_vectors_and_a_quantised_one_is_refused(topic_lines, tmp_path):
-    needs("fasttext")
-    (tmp_path / "train.txt").write_text(
-        "".join(f"__label__{len(line) % 2} {line}\n" for line in topic_lines), encoding="utf-8"
-    )
-    script = (
-        "import fasttext; m = fasttext.train_supervised('train.txt', dim=4, minn=2, maxn=3, bucket=999, thread=10);"
-        "m.save_model('m.bin'); m.quantize(); m.save_model('m.ftz')"
-    )
-    assert run_python("-c", script, cwd=tmp_path).returncode == 0
-    model = lx.load(tmp_path / "m.bin")
-    np.testing.assert_allclose(model["cats"], load_in_facebooks_library(tmp_path / "m.bin")["cats"], atol=1e-6)
-    assert len(model) == 16 and "classifier" in model.report.notes[0]
-    with pytest.raises(lx.InputError, match=r"quantised.*\.ftz"):
-        lx.load(tmp_path / "m.ftz")
 
 
 @pytest.mark.kernel

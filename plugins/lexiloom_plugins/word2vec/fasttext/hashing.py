@@ -10,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 import lexiloom as lx
-from lexiloom.kernels import int64, kernel
+from lexiloom.kernels import helper, int64, kernel
 
 END_OF_LINE = "</s>"
 """Facebook's token for a line end, which has no n-grams."""
 
-_FNV_OFFSET, _FNV_PRIME, _MASK = 2166136261, 16777619, 0xFFFFFFFF
+EMPTY_HASH = 2166136261
+_FNV_PRIME, _MASK = 16777619, 0xFFFFFFFF
 
 
 class Hashed(NamedTuple):
@@ -48,6 +49,12 @@ def ngram_texts(word: str, min_n: int, max_n: int) -> list[str]:
     return [text[start : start + n] for start, n in places if n > 1 or 0 < start < len(text) - 1]
 
 
+@helper
+def hash_byte(hashed: int, byte: int) -> int:
+    """The hash of a text, from that of all but its last byte."""
+    return (hashed ^ (int64(np.int8(byte)) & _MASK)) * _FNV_PRIME & _MASK
+
+
 @kernel
 def hash_ngrams(text: lx.Bytes, starts: lx.Longs, min_n: int, max_n: int) -> tuple[lx.Longs, lx.Codes]:
     hashes = np.empty(len(text) * max(max_n - min_n + 1, 0), np.uint32)
@@ -58,9 +65,9 @@ def hash_ngrams(text: lx.Bytes, starts: lx.Longs, min_n: int, max_n: int) -> tup
         for first in range(start, end):
             if text[first] & 0xC0 == 0x80:  # This byte continues a character.
                 continue
-            hashed, n = _FNV_OFFSET, 0
+            hashed, n = EMPTY_HASH, 0
             for at in range(first, end):
-                hashed = (hashed ^ (int64(np.int8(text[at])) & _MASK)) * _FNV_PRIME & _MASK
+                hashed = hash_byte(hashed, text[at])
                 if at + 1 == end or text[at + 1] & 0xC0 != 0x80:
                     n += 1
                     if n > max_n:
