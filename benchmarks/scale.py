@@ -14,6 +14,12 @@ from benchmarks.harness import DATA, LEXILOOM, lines_of, print_table, scratch, u
 from benchmarks.word2vec import OPTIONS
 
 _RENAMED_BELOW = 10
+_REPLICA_CASES = {
+    "skip-gram": ("word2vec", {"mode": "skipgram"}),
+    "CBOW": ("word2vec", {"mode": "cbow"}),
+    "hierarchical": ("word2vec", {"mode": "skipgram", "loss": "hierarchical"}),
+    "fastText": ("fasttext", {"mode": "skipgram"}),
+}
 
 
 def ten_times() -> None:
@@ -33,25 +39,44 @@ def ten_times() -> None:
     print_table(["`count --min-count 2`", "whole command", "peak private memory"], map(_long_tail, [10, 40]))
 
 
-def replicas() -> None:
-    folder, lines = scratch("shards"), lines_of("corpora/en.txt")
-    folder.mkdir(exist_ok=True)
-    for shard in range(8):
-        (folder / f"{shard}.txt").write_text("\n".join(lines[len(lines) * shard // 8 : len(lines) * (shard + 1) // 8]))
+def replicas(workers: Sequence[int] = (2, 4), cases: Sequence[str] = tuple(_REPLICA_CASES)) -> None:
+    """Two threads beside one-thread workers, on all of en.txt in eight shards. Starting the workers is not timed."""
+    lines = lines_of("corpora/en.txt")
+    folder, few = _shards("shards", lines), _shards("few-shards", lines[:200])
 
-    def row(mode: str, address: str | None) -> list[str]:
-        with lx.connect(address) as client:
+    def row(case: str, count: int) -> list[str]:
+        name, options = _REPLICA_CASES[case]
+        options = OPTIONS | options
+        with lx.connect(f"local:{count}" if count else None) as client:
+            lx.train(name, few, client=client, **options | {"epochs": 1})  # Imports and compiles.
             started = time.perf_counter()
-            model = lx.train("word2vec", folder, client=client, mode=mode, **OPTIONS)
+            model = lx.train(name, folder, client=client, threads=None if count else 2, **options)
             seconds = time.perf_counter() - started
         analogy = lx.evaluate(model, DATA / "eval/analogy/questions-words.txt", restrict=30_000)
         similarity = lx.evaluate(model, DATA / "eval/similarity/wordsim353.tsv")
-        traffic = " and ".join(f"{size:.1f} MB" for size in model.training.measures.get("megabytes_up_and_down", []))
-        name = f"{mode}, {'four replicas' if address else 'one machine'}"
-        return [name, f"{analogy.score:.3f}", f"{similarity.score:.3f}", f"{seconds:.0f} s", traffic]
+        measures = model.training.measures
+        merges = f"{measures['merges'][0]:.0f}" if count else ""
+        traffic = " and ".join(f"{size:.1f} MB" for size in measures.get("megabytes_up_and_down", []))
+        where = f"{count} workers" if count else "2 threads"
+        return [
+            f"{case}, {where}",
+            f"{analogy.score:.3f}",
+            f"{similarity.score:.3f}",
+            f"{seconds:.1f} s",
+            merges,
+            traffic,
+        ]
 
-    rows = (row(mode, address) for mode in ("skipgram", "cbow") for address in (None, "local:4"))
-    print_table(["on en.txt", "analogy", "WordSim-353", "time", "a replica's merge, up and down"], rows)
+    columns = ["on en.txt", "analogy", "WordSim-353", "time", "merges", "a replica sends and fetches in one"]
+    print_table(columns, (row(case, count) for case in cases for count in (0, *workers)))
+
+
+def _shards(name: str, lines: Sequence[str]) -> Path:
+    folder = scratch(name)
+    folder.mkdir(exist_ok=True)
+    for shard in range(8):
+        (folder / f"{shard}.txt").write_text("\n".join(lines[len(lines) * shard // 8 : len(lines) * (shard + 1) // 8]))
+    return folder
 
 
 def _ten_copies() -> Path:

@@ -2,11 +2,12 @@
 
 import json
 import os
+import pickle
 import random
 import signal
 import socket
 import threading
-from unittest.mock import MagicMock
+import time
 
 import numpy as np
 import psutil
@@ -14,9 +15,9 @@ import pyarrow.parquet
 import pytest
 
 import lexiloom as lx
+from lexiloom.base.executor import WorkerLost
 from lexiloom.distributed import dask as connection
-from lexiloom.training import RowChanges
-from lexiloom_plugins.word2vec import replicas
+from lexiloom_plugins.word2vec import replica
 from tests.support import TOPICS, needs, run_cli, run_python
 
 
@@ -37,15 +38,16 @@ def shards(tmp_path_factory, topic_lines):
     return folder
 
 
-def killer(client, stage):
-    """A progress callback that kills a worker partway through a stage."""
-    client.wait_for_workers(2)
-    victim = next(iter(client.run(os.getpid).values()))
+def killer(client, stage, count=1):
+    """A progress callback that kills workers partway through a stage."""
+    client.wait_for_workers(2, timeout=90)
+    victims = list(client.run(os.getpid).values())[:count]
 
     def hear(event):
         if event.stage == stage and event.total and event.done >= event.total / 5 and not hear.killed:
             hear.killed = True
-            os.kill(victim, signal.SIGKILL)
+            for victim in victims:
+                os.kill(victim, signal.SIGKILL)
 
     hear.killed = False
     return hear
@@ -102,28 +104,76 @@ def test_glove_fits_the_clusters_counts_as_it_does_the_local_ones(client, shards
     assert remote.training.losses[-1] == pytest.approx(local.training.losses[-1], abs=0.02)
 
 
-def test_killing_a_worker_changes_nothing_in_the_result(client, shards):
-    hear = killer(client, "Training")
-    whole, broken = (lx.train("word2vec", shards, client=client, dim=10, epochs=12, progress=at) for at in (None, hear))
-    assert hear.killed and broken.training.losses == whole.training.losses
-    np.testing.assert_array_equal(broken.vectors, whole.vectors)
-    assert set(client.run(lambda: len(replicas._replicas)).values()) == {0}
+@pytest.fixture(scope="module")
+def train(client, shards):
+    def train(**options):
+        client.wait_for_workers(2, timeout=90)
+        return lx.train("word2vec", shards, client=client, dim=10, epochs=4, **options)
+
+    return train
 
 
-@pytest.mark.kernel
-def test_a_rare_row_gets_the_sum_of_its_changes_and_a_busy_one_the_mean():
-    changes = [RowChanges.of(np.array(rows), np.ones((len(rows), 1), np.float32)) for rows in ([0, 3], [0, 2, 3])]
-    merged = replicas.merge(changes, np.array([1e9, 1, 1, 1e-6]))
-    assert (merged.rows.tolist(), (merged.scales * merged.steps[:, 0]).tolist()) == (
-        [0, 2, 3],
-        pytest.approx([1, 0.684, 2], abs=1e-3),
-    )
+@pytest.fixture(scope="module")
+def undisturbed(train):
+    return train()
 
 
-def test_it_can_be_cancelled(client, shards):
-    cancel = threading.Event()
+def assert_same(model, other):
+    assert model.training.losses == other.training.losses
+    np.testing.assert_array_equal(model.vectors, other.vectors)
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_killing_workers_changes_nothing_in_the_result(client, train, undisturbed, count):
+    assert_same(train(progress=(hear := killer(client, "Training", count))), undisturbed)
+    assert hear.killed and set(client.run(lambda: len(replica._replicas)).values()) == {0}
+
+
+def test_a_cancelled_run_resumes_where_it_stopped(train, undisturbed):
+    cancel, shares = threading.Event(), []
     with pytest.raises(lx.Cancelled):
-        lx.train("word2vec", shards, client=client, cancel=cancel, progress=lambda at: at.loss and cancel.set())
+        train(cancel=cancel, progress=lambda at: at.loss and at.done > at.total / 2 and cancel.set())
+    assert_same(train(resume=True, progress=lambda at: at.loss and shares.append(at.done / at.total)), undisturbed)
+    assert shares[0] > 0.5 and shares[-1] == 1
+
+
+def test_trainings_can_share_the_workers(train, undisturbed):
+    for model in lx.threaded_map(lambda _: train(checkpoint=False), range(2), 2):
+        assert_same(model, undisturbed)
+
+
+def test_merges_do_not_pass_through_the_client(client, train, monkeypatch):
+    received, gather = [], connection.DaskExecutor.gather
+
+    def measured(*arguments):
+        results = gather(*arguments)
+        received.append(len(pickle.dumps(results)))
+        return results
+
+    monkeypatch.setattr(connection.DaskExecutor, "gather", measured)
+    measures = train(checkpoint=False).training.measures
+    assert min(measures["megabytes_up_and_down"]) > 0.001
+    assert len(received) > measures["merges"][0] > 10 and max(received[:-1]) < 500
+
+
+def test_a_call_on_a_dead_worker_can_be_stopped(client):
+    def call(peers, address):
+        threading.Timer(0.2, (stop := threading.Event()).set).start()
+        return peers.call([(address, os.getpid)], stop)
+
+    client.wait_for_workers(2, timeout=90)
+    executor = connection.DaskExecutor(client)
+    (first, _), (second, pid) = client.run(os.getpid).items()
+    assert executor.gather([executor.submit_to(first, call, executor.peers(), second)], [first]) == [[pid]]
+    with socket.socket() as unused, pytest.raises(WorkerLost):
+        unused.bind(("127.0.0.1", 0))
+        started, address = time.monotonic(), f"tcp://127.0.0.1:{unused.getsockname()[1]}"
+        executor.gather([executor.submit_to(first, call, executor.peers(), address)], [first])
+    assert time.monotonic() - started < 20
+
+
+def test_ctrl_c_spares_local_workers_for_the_checkpoint(client):
+    assert os.getpgid(0) not in client.run(os.getpgid, 0).values()
 
 
 def test_the_commands_give_what_they_give_locally(client, shards):
@@ -163,10 +213,3 @@ def test_a_script_without_a_main_guard_gets_one_message(tmp_path):
     (tmp_path / "script.py").write_text(script)
     done = run_python(tmp_path / "script.py")
     assert done.stdout.count('if __name__ == "__main__":') == 1 and done.stderr == ""
-
-
-@pytest.mark.parametrize(("tokens", "count"), [(10**6, 4), (3 * 10**7, 11), (10**9, 24)])
-def test_many_workers_get_replicas_only_for_enough_text_and_merge_more_gently(tokens, count):
-    shards = MagicMock(**{"__len__.return_value": tokens, "executor.workers.return_value": dict.fromkeys(range(24))})
-    made = replicas.Replicas(shards, None, [], [np.ones(1), np.ones(1)], 8, 1)
-    assert len(made) == count and made._strengths[1] == count / 4

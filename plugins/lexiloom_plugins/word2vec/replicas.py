@@ -1,216 +1,199 @@
-"""word2vec and fastText by replicas. Each worker trains a copy for a round, and sends back the rows that it changed.
+"""word2vec and fastText on a cluster, as the client sees it: it starts each round, and recovers from a lost worker.
 
-This process holds the true model, merges the changes and sends them on. A worker only caches its copy: one that has
-lost it, or has never had it, is sent the whole model and does the round again.
+The model lives on the workers, and comes here only for a checkpoint and at the end. Every replica has the same model
+as of a merge. So when a worker is lost, a new group of replicas starts from any survivor's copy, or else from ours, and
+does the rounds since then again.
 """
 
-import threading
+import time
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import NamedTuple
-
-import numpy as np
+from functools import partial
+from itertools import pairwise
+from typing import TypeVar
 
 import lexiloom as lx
-from lexiloom.kernels import kernel
-from lexiloom.training import Future, Outcome, RowChanges, Shards, total_of, zero_matrix
-from lexiloom_plugins.word2vec.defaults import Schedule
+from lexiloom.training import Future, Outcome, Shards, WorkerLost, total_of
+from lexiloom_plugins.word2vec import replica
+from lexiloom_plugins.word2vec.defaults import schedule_of
 from lexiloom_plugins.word2vec.hogwild import WindowTrainer
+from lexiloom_plugins.word2vec.merging import FITTED_REPLICAS, MergeRule, round_starts
+from lexiloom_plugins.word2vec.options import Word2VecOptions
+from lexiloom_plugins.word2vec.replica import Group, MakeTrainer, Recipe, RoundReport, Snapshot, owned_rows
 from lexiloom_plugins.word2vec.slices import Slice, epoch_slices
 
-MERGES_IN_AN_EPOCH = 128
-_SLICES_IN_A_SHARE, _SHORTEST_SLICE = 4, 5000
-_FITTED_REPLICAS = 4  # The number for which the update strengths were fitted.
+__all__ = ["MakeTrainer", "Replicas"]
 
-MakeTrainer = Callable[[lx.Floats, int], WindowTrainer]
+Result = TypeVar("Result")
 
-
-def merge(changes: Sequence[RowChanges], strengths: lx.Doubles) -> RowChanges:
-    """About what the replicas would have done one after another.
-
-    Alone, a replica takes a row a share a = 1 - exp(-strength) of the way to its goal, and R of them in turn
-    would take it 1 - (1 - a)^R. So their summed change is scaled by (1 - (1 - a)^R) / (R a): a rare row gets the
-    sum, and a busy one the mean.
-    """
-    touched = np.zeros(len(strengths), np.bool_)
-    for change in changes:
-        touched[change.rows] = True
-    rows, place = np.flatnonzero(touched), np.cumsum(touched) - 1
-    total = np.zeros((len(rows), changes[0].steps.shape[1]), np.float32)
-    for change in changes:
-        change._replace(rows=place[change.rows]).add_to(total)
-    strength, merged = np.maximum(strengths[rows], 1e-9), RowChanges.of(rows, total)
-    merged.scales[:] *= np.expm1(-len(changes) * strength) / np.expm1(-strength) / len(changes)
-    return merged
-
-
-class Replica:
-    """A copy of the model as of the last merge, and another to train."""
-
-    def __init__(self, make: MakeTrainer, matrices: Sequence[lx.Floats], dim: int, threads: int, merges: int) -> None:
-        self.merges = merges
-        self._merged = [np.array(matrix[:, :dim]) for matrix in matrices]
-        inputs = zero_matrix(len(matrices[0]), dim)
-        self._windows, self._threads = make(inputs, threads), threads
-        self._trained = [inputs, self._windows.outputs]
-        for trained, merged in zip(self._trained, self._merged, strict=True):
-            trained[:, :dim] = merged
-
-    def take(self, update: Sequence[RowChanges]) -> None:
-        for trained, merged, change in zip(self._trained, self._merged, update, strict=True):
-            change.add_to(trained)
-            change.add_to(merged)
-        self.merges += 1
-
-    def train(self, slices: Sequence[Slice], ids: Sequence[lx.Ints], size: int) -> tuple[list[RowChanges], Outcome]:
-        """Leaves the copy as it was, so that a round may safely run twice."""
-        pieces = [
-            (part, some[part.start - whole.start : part.stop - whole.start])
-            for whole, some in zip(slices, ids, strict=True)
-            for part in whole.divided(size)
-        ]
-        outcomes = lx.threaded_map(lambda piece: piece[0].train(self._windows, piece[1]), pieces, self._threads)
-        outcome = total_of(list(outcomes))
-        return [RowChanges.of(*take_back(*pair)) for pair in zip(self._trained, self._merged, strict=True)], outcome
+_TOKENS_FOR_A_REPLICA = 2_560_000  # Many replicas learn less, so beyond a few each must have text enough.
+_MOST_SLICES, _TOKENS_FOR_A_SLICE = 512, 2000
+_MOST_ATTEMPTS = 5
 
 
 class Replicas:
-    """`matrices` are the inputs and outputs, which change in place. `strengths` are their rows' update strengths."""
+    """Trains `run`'s matrices, which change only on `download`. `strengths` are their rows' update strengths."""
 
     def __init__(
         self,
         shards: Shards,
         make: MakeTrainer,
-        matrices: Sequence[lx.Floats],
+        run: WindowTrainer,
         strengths: Sequence[lx.Doubles],
-        dim: int,
-        size: int,
+        options: Word2VecOptions,
+        slice_size: int,
     ) -> None:
-        self._shards, self._executor = shards, shards.executor
-        self._matrices, self._dim, self._size = matrices, dim, size
-        self._make = self._executor.ship(make)
-        # Replicas that merge seldom learn less, so beyond a few there are only as many as every round has text for.
-        most = len(shards) // (MERGES_IN_AN_EPOCH * _SLICES_IN_A_SHARE * _SHORTEST_SLICE)
-        self._threads = self._executor.workers()
-        self._homes = list(self._threads)[: max(most, _FITTED_REPLICAS)]
+        self._shards, self._executor, self._schedule = shards, shards.executor, schedule_of(options)
+        self._matrices = [matrix[:, : options.dim] for matrix in (run.inputs, run.outputs)]
+        self._homes = list(self._workers())[: max(len(shards) // _TOKENS_FOR_A_REPLICA, FITTED_REPLICAS)]
         # The output rows also drift together, which no row's strength shows. Summed over many replicas, that diverges.
         on_inputs, on_outputs = strengths
-        self._strengths = on_inputs, on_outputs * max(1, len(self) / _FITTED_REPLICAS)
-        self._job = uuid.uuid4().hex
-        self._update: Future = None
-        self.merges = self._bytes_up = self._bytes_down = 0
+        strengths = on_inputs, on_outputs * max(1, len(self) / FITTED_REPLICAS)
+        self._recipe = self._executor.ship(Recipe(make, strengths, MergeRule.of(options, len(self)), slice_size))
+        self._group: Group | None = None
+        self._names: list[str] = []  # Of the groups that workers may still hold, oldest first.
+        self._downloaded = 0  # The merges that our matrices have.
+        self._rounds: list[Sequence[Slice]] = []  # Those since then.
+        self._failure: Exception | None = None
+        self._bytes_sent = self._bytes_fetched = 0
 
     def __len__(self) -> int:
         return len(self._homes)
 
-    def rounds(self, schedule: Schedule, seed: int, epoch: int) -> list[list[Slice]]:
-        count = len(self) * _SLICES_IN_A_SHARE
-        size = max(-(-len(self._shards) // (MERGES_IN_AN_EPOCH * count)), _SHORTEST_SLICE)
-        slices = epoch_slices(len(self._shards), size, schedule, seed, epoch)
-        return [slices[at : at + count] for at in range(0, len(slices), count)]
+    @property
+    def merges(self) -> int:
+        return self._downloaded + len(self._rounds)
 
-    def traffic(self) -> dict[str, list[float]]:
-        """The megabytes of rows that one replica sends, and gets back, in an average merge."""
-        exchanges = 1e6 * len(self) * max(self.merges, 1)
-        sizes = [self._bytes_up / exchanges, self._bytes_down / exchanges]
-        return {"replicas": [len(self)], "merges": [self.merges], "megabytes_up_and_down": sizes}
+    def rounds(self, seed: int, epoch: int) -> list[list[Slice]]:
+        """Each replica has a share of the text of its own, and trains on these slices of it."""
+        count = max(1, min(len(self._shards) // _TOKENS_FOR_A_SLICE, _MOST_SLICES))
+        length = len(self._share(0))
+        slices = epoch_slices(length, length // count, self._schedule, seed, epoch)
+        starts = round_starts(self._schedule, len(self._shards), sum(map(len, self._matrices)), count, epoch)
+        return [slices[start:stop] for start, stop in pairwise([*starts, len(slices)])]
 
     def train_round(self, slices: Sequence[Slice]) -> Outcome:
-        shares = [slices[number :: len(self)] for number in range(len(self))]  # An idle one still has to keep up.
-        whole = None if self.merges else self._whole()
-        futures = [self._submit(number, share, whole) for number, share in enumerate(shares)]
-        results = []
-        for number, future in enumerate(futures):
-            while (result := self._executor.result(future)) is None:
-                self._threads |= (alive := self._executor.workers())
-                workers = list(alive) or self._homes
-                if self._homes[number] not in workers:
-                    self._homes[number] = min(workers, key=self._homes.count)
-                whole = whole or self._whole()
-                future = self._submit(number, shares[number], whole)
-            results.append(result)
-        busy = [changes for (changes, _), share in zip(results, shares, strict=True) if share]
-        outcome = total_of([outcome for _, outcome in results])
-        update = [
-            merge(changes, strengths * (slices[0].first_rate * outcome.size / len(busy)))
-            for changes, strengths in zip(zip(*busy, strict=True), self._strengths, strict=True)
-        ]
-        for matrix, change in zip(self._matrices, update, strict=True):
-            change.add_to(matrix)
-        self._update = self._executor.ship(update)
-        self.merges += 1
-        self._bytes_up += sum(part.nbytes for changes in busy for change in changes for part in change)
-        self._bytes_down += len(self) * sum(part.nbytes for change in update for part in change)
-        return outcome
+        if self._failure is not None:  # The loop may have queued the next round already.
+            raise self._failure
+        try:
+            if self._could_spread():
+                self._group = None
+            reports = self._recovering(partial(self._train, self.merges, slices))
+        except Exception as error:
+            self._failure = error
+            raise
+        self._rounds.append(slices)
+        self._bytes_sent += sum(report.bytes_sent for report in reports)
+        self._bytes_fetched += sum(report.bytes_fetched for report in reports)
+        return total_of(report.outcome for report in reports)
+
+    def download(self, stopping: bool) -> Callable[[], None]:
+        if not self._rounds:
+            return lambda: None
+        if not stopping:
+            return partial(self._write, self._recovering(self._owned))
+        if self._group is None:
+            raise WorkerLost("The replicas are not all there.")
+        self._executor.on_every_worker(replica.interrupt, self._group.name)
+        return partial(self._write, self._owned(self._group))
+
+    def traffic(self) -> dict[str, list[float]]:
+        """The megabytes of changes that one replica sends to other owners, and fetches from them, in a merge."""
+        exchanges = len(self) * max(self.merges, 1)
+        sizes = [size / exchanges / 1e6 for size in (self._bytes_sent, self._bytes_fetched)]
+        return {"replicas": [len(self)], "merges": [self.merges], "megabytes_up_and_down": sizes}
 
     def close(self) -> None:
         with suppress(lx.LexiloomError):
-            self._executor.on_every_worker(_forget, self._job)
+            self._forget(keep=0)
 
-    def _whole(self) -> Future:
-        return self._executor.ship([matrix[:, : self._dim] for matrix in self._matrices])
+    def _train(self, merges: int, slices: Sequence[Slice], group: Group) -> list[RoundReport]:
+        located = [(piece, self._share(0).spans(piece.start, piece.stop)) for piece in slices]
+        blocks = sorted({block for _, spans in located for block, _, _ in spans})
+        futures = []
+        for number, home in enumerate(group.homes):
+            task = partial(replica.train_round, group.name, number, merges, located, blocks)
+            futures.append(self._executor.submit_to(home, task, *(self._share(number).futures[at] for at in blocks)))
+        return self._executor.gather(futures, group.homes)
 
-    def _submit(self, number: int, slices: Sequence[Slice], whole: Future) -> Future:
-        ids = [self._shards.part(piece.start, piece.stop) for piece in slices]
-        order = _Order(self._job, number, self.merges, tuple(slices), self._size, self._threads[self._homes[number]])
-        update = self._update if whole is None else None
-        return self._executor.submit(order.run, self._make, whole, update, ids, near=self._homes[number])
+    def _owned(self, group: Group) -> list[list[lx.Floats]]:
+        futures = [
+            self._executor.submit_to(home, replica.owned, group.name, number, self.merges)
+            for number, home in enumerate(group.homes)
+        ]
+        return self._executor.gather(futures, group.homes)
+
+    def _write(self, by_owner: Sequence[Sequence[lx.Floats]]) -> None:
+        for owner, parts in enumerate(by_owner):
+            for matrix, part in zip(self._matrices, parts, strict=True):
+                span = owned_rows(len(matrix), owner, len(self))
+                matrix[span.start : span.stop] = part
+        self._downloaded, self._rounds = self.merges, []
+
+    def _recovering(self, work: Callable[[Group], Result]) -> Result:
+        for _ in range(_MOST_ATTEMPTS):
+            try:
+                if self._group is None:
+                    self._group = self._regroup()
+                return work(self._group)
+            except WorkerLost as error:
+                self._group, cause = None, error
+        raise lx.ClusterError(
+            f"A round of training failed {_MOST_ATTEMPTS} times in a row. {cause} Check that the workers can reach each"
+            " other, and that each has memory for three times the model."
+        )
+
+    def _regroup(self) -> Group:
+        """New replicas on the workers that are there, brought up to the last merge."""
+        workers = self._workers()
+        self._homes = _spread(self._homes, list(workers))
+        source, needed = self._latest_copy()
+        group = Group(uuid.uuid4().hex, self._homes, self._executor.peers())
+        self._names.append(group.name)
+        futures = [
+            self._executor.submit_to(home, partial(replica.start, group, number, workers[home]), self._recipe, source)
+            for number, home in enumerate(group.homes)
+        ]
+        started_at = self._executor.gather(futures, [*group.homes, *needed])[0]
+        self._forget(keep=1)
+        for merges in range(started_at, self.merges):
+            self._train(merges, self._rounds[merges - self._downloaded], group)
+        return group
+
+    def _latest_copy(self) -> tuple[Future, list[str]]:
+        """A snapshot, and the worker that it depends on, if any."""
+        halted = [(name, self._executor.on_every_worker(replica.halt, name)) for name in self._names]
+        for name, held in reversed(halted):
+            for worker, numbers in held.items():
+                if isinstance(numbers, list) and numbers:
+                    return self._executor.submit_to(worker, replica.snapshot, name, numbers[0]), [worker]
+        matrices = [matrix if matrix.any() else None for matrix in self._matrices]
+        return self._executor.ship(Snapshot(self._downloaded, matrices, self._matrices[0].shape[1])), []
+
+    def _forget(self, keep: int) -> None:
+        while len(self._names) > keep:
+            self._executor.on_every_worker(replica.forget, self._names.pop(0))
+
+    def _could_spread(self) -> bool:
+        """Whether two replicas share a worker, while another worker has come that has none."""
+        return len(set(self._homes)) < len(self) and not set(self._executor.workers()) <= set(self._homes)
+
+    def _share(self, number: int) -> Shards:
+        return self._shards.share(number, len(self), self._homes[number])
+
+    def _workers(self) -> dict[str, int]:
+        """Waits for at least one."""
+        while not (workers := self._executor.workers()):
+            lx.advance(lx.Progress("Waiting for the cluster", 1, 1))
+            time.sleep(0.2)
+        return workers
 
 
-class _Order(NamedTuple):
-    job: str
-    replica: int
-    merges: int
-    slices: Sequence[Slice]
-    size: int
-    threads: int
-
-    def run(
-        self,
-        make: MakeTrainer,
-        whole: list[lx.Floats] | None,
-        update: list[RowChanges] | None,
-        ids: list[list[lx.Ints]],
-    ) -> tuple[list[RowChanges], Outcome] | None:
-        """On a worker. None asks for the whole model."""
-        with _lock:  # Out of the cache while in use, a replica is never shared, nor kept after a failure.
-            replica = _replicas.pop((self.job, self.replica), None)
-        if whole is not None:
-            replica = Replica(make, whole, whole[0].shape[1], self.threads, self.merges)
-        elif replica and update and replica.merges == self.merges - 1:
-            replica.take(update)
-        if replica is None or replica.merges != self.merges:
-            return None
-        result = replica.train(self.slices, [np.concatenate([np.zeros(0, np.int32), *some]) for some in ids], self.size)
-        with _lock:
-            _replicas[self.job, self.replica] = replica
-        return result
-
-
-_replicas: dict[tuple[str, int], Replica] = {}
-_lock = threading.Lock()
-
-
-def _forget(job: str) -> None:
-    with _lock:
-        for key in [key for key in _replicas if key[0] == job]:
-            del _replicas[key]
-
-
-@kernel
-def take_back(trained: lx.Floats, merged: lx.Floats) -> tuple[lx.Longs, lx.Floats]:
-    """The rows of `trained` that differ from `merged`, and by how much. They are set back to it."""
-    rows, values = np.empty(len(merged), np.int64), np.empty(merged.shape, np.float32)
-    count = 0
-    for row in range(len(merged)):
-        differs = False
-        for d in range(merged.shape[1]):
-            differs |= trained[row, d] != merged[row, d]
-        if differs:
-            for d in range(merged.shape[1]):
-                values[count, d] = trained[row, d] - merged[row, d]
-                trained[row, d] = merged[row, d]
-            rows[count] = row
-            count += 1
-    return rows[:count], values[:count]
+def _spread(homes: Sequence[str], workers: Sequence[str]) -> list[str]:
+    """A replica that has a live worker to itself stays. The others go where there are fewest."""
+    spread = [home if home in workers and home not in homes[:number] else "" for number, home in enumerate(homes)]
+    for number, home in enumerate(spread):
+        if not home:
+            spread[number] = min(workers, key=spread.count)
+    return spread

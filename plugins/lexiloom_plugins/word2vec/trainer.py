@@ -11,6 +11,7 @@ import numpy as np
 import lexiloom as lx
 from lexiloom.training import (
     Checkpoints,
+    ClusterCheckpoints,
     Job,
     Outcome,
     Shards,
@@ -113,13 +114,13 @@ class Word2VecTrainer:
             for number, run in enumerate(runs)
             for layer, matrix in (("inputs", run.inputs), ("outputs", run.outputs))
         }
-        checkpoints = Checkpoints(self._source, name, corpus, options, arrays)
         if isinstance(corpus.ids, Shards):
             on_inputs, on_outputs = strengths()
             scaled = [on_inputs * scales if further else on_inputs, on_outputs]
+            checkpoints = ClusterCheckpoints(self._source, name, corpus, options, arrays)
             losses, measures = self._train_on_cluster(runs, checkpoints, corpus.ids, make, scaled)
         else:
-            losses, measures = self._train_here(runs, checkpoints), {}
+            losses, measures = self._train_here(runs, Checkpoints(self._source, name, corpus, options, arrays)), {}
         if not all(np.isfinite([matrix.min(), matrix.max()]).all() for matrix in arrays.values()):
             raise diverged(schedule.lr)
 
@@ -165,23 +166,24 @@ class Word2VecTrainer:
     def _train_on_cluster(
         self,
         runs: list[WindowTrainer],
-        checkpoints: Checkpoints,
+        checkpoints: ClusterCheckpoints,
         shards: Shards,
         make: MakeTrainer,
         strengths: list[lx.Doubles],
     ) -> tuple[list[float], dict[str, list[float]]]:
-        dim, size = self._options.dim, self._slice_size(runs[0])
+        options, size = self._options, self._slice_size(runs[0])
         with ExitStack() as stack:
             replicas = [
-                stack.enter_context(closing(Replicas(shards, make, [run.inputs, run.outputs], strengths, dim, size)))
-                for run in runs
+                stack.enter_context(closing(Replicas(shards, make, run, strengths, options, size))) for run in runs
             ]
+            checkpoints.models = replicas
             losses = self._run_epochs(
-                lambda run, epoch: [replicas[run].rounds(self._schedule, self._seeds[run], epoch)],
+                lambda run, epoch: [replicas[run].rounds(self._seeds[run], epoch)],
                 lambda run, slices: replicas[run].train_round(slices),
                 1,
                 checkpoints,
             )
+            checkpoints.fetch()
         return losses, replicas[0].traffic()
 
     def _run_epochs(

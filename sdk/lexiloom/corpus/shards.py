@@ -13,13 +13,15 @@ from lexiloom.base.errors import OptionError
 from lexiloom.base.executor import Executor, Future
 from lexiloom.base.report import Report
 from lexiloom.corpus.building import choose_vocabulary, number_batch, renumber, words_digest
-from lexiloom.corpus.corpus import Corpus
+from lexiloom.corpus.corpus import LINE_END, Corpus
 from lexiloom.corpus.counts import WordCounts, positions_of
 from lexiloom.corpus.options import ReadOptions
 from lexiloom.corpus.reader import CorpusReader
 from lexiloom.tokens.batch import row_offsets
 from lexiloom.tokens.tokenizer import Tokenizer
 from lexiloom.vectors.model import Model
+
+_BLOCKS_IN_A_SHARE, _SHORTEST_BLOCK, _LONGEST_BLOCK = 32, 5000, 1 << 26
 
 
 class _Table(NamedTuple):
@@ -35,17 +37,35 @@ class Shards:
         self.executor = executor
         self.futures = futures
         self._starts = row_offsets(lengths)
+        self._shares: dict[tuple[int, int, str], Shards] = {}
 
     def __len__(self) -> int:
         return int(self._starts[-1])
 
-    def part(self, start: int, stop: int) -> list[Future]:
-        """Part of the stream, cut out where each shard lies."""
+    def spans(self, start: int, stop: int) -> list[tuple[int, int, int]]:
+        """Where part of the stream lies: the number of each shard, and the start and stop within it."""
         first, last = np.searchsorted(self._starts, [start, min(stop, len(self)) - 1], "right") - 1
         return [
-            self.executor.submit(_cut, self.futures[shard], max(start - begin, 0), min(stop, end) - begin)
+            (shard, max(start - begin, 0), min(stop, end) - begin)
             for shard, (begin, end) in enumerate(pairwise(self._starts[first : last + 2].tolist()), int(first))
         ]
+
+    def part(self, start: int, stop: int) -> list[Future]:
+        """Part of the stream, cut out where each shard lies."""
+        return [self.executor.submit(_cut, self.futures[shard], *span) for shard, *span in self.spans(start, stop)]
+
+    def share(self, number: int, count: int, near: str) -> "Shards":
+        """One of `count` equally long shares, moved to a worker. Each has blocks from all through the stream."""
+        if (number, count, near) not in self._shares:
+            length = -(-len(self) // count)
+            blocks = max(min(length // _SHORTEST_BLOCK, _BLOCKS_IN_A_SHARE), -(-length // _LONGEST_BLOCK))
+            size = -(-length // blocks)
+            # Dealt in a fixed turn, shards that alternate between two kinds of text could give each share one kind.
+            turns = (np.random.default_rng(0).integers(count, size=blocks) + number) % count
+            starts = ((np.arange(blocks) * count + turns) * size).tolist()
+            futures = [self.executor.submit(_block, size, *self.part(at, at + size), near=near) for at in starts]
+            self._shares[number, count, near] = Shards(self.executor, futures, [size] * blocks)
+        return self._shares[number, count, near]
 
     def read(self, start: int, stop: int) -> Ints:
         return np.concatenate([np.zeros(0, np.int32), *map(self.executor.result, self.part(start, stop))])
@@ -96,6 +116,10 @@ def _final_ids(shard: tuple[_Table, Ints], position: dict[str, int]) -> Ints:
 
 def _facts(ids: Ints) -> tuple[int, str]:
     return len(ids), hashlib.sha256(ids.data).hexdigest()
+
+
+def _block(size: int, *parts: Ints) -> Ints:
+    return np.concatenate([*parts, np.full(size - sum(map(len, parts)), LINE_END, np.int32)])
 
 
 def _cut(ids: Ints, start: int, stop: int) -> Ints:

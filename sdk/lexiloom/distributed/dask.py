@@ -1,30 +1,36 @@
 """Reaching a cluster, and waiting for its work with progress, cancellation and clear errors."""
 
+import asyncio
 import logging
 import multiprocessing
 import os
 import pickle
 import re
+import signal
+import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, wait
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from typing import Any
 
 from lexiloom.base.arguments import checks_keywords
 from lexiloom.base.errors import ClusterError, InputError, LexiloomError, OptionError, OutputError, PluginError
-from lexiloom.base.executor import Future
+from lexiloom.base.executor import Future, Peers, WorkerLost
 from lexiloom.base.progress import Progress, advance
 from lexiloom.base.threads import available_cores
+from lexiloom.distributed.peers import DaskPeers, accept_calls
 
 Client = Any
 """A `distributed.Client`."""
 
 _LOOPBACK = "127.0.0.1"
 _CONNECT_SECONDS, _SECONDS_WITHOUT_WORKERS = 10, 60
+_POLL_SECONDS = 0.2
+_WAITING = Progress("Waiting for the cluster", 1, 1)
 _PIECE_BYTES = 1 << 23  # dask warns of a larger task.
 
 
@@ -39,6 +45,7 @@ def connect(address: str | None) -> Iterator[Client]:
         yield None
         return
     try:
+        import dask
         import distributed
     except ImportError:
         raise ClusterError(
@@ -49,6 +56,9 @@ def connect(address: str | None) -> Iterator[Client]:
         if local := re.fullmatch(r"local(?::(.*))?", address):
             if not re.fullmatch(r"[1-9]\d{0,2}", local[1] or "1"):
                 raise OptionError(f"local:N takes from 1 to 999 workers, not {local[1]!r}.")
+            # On a busy machine, a worker can take longer to restart than Dask's 15 seconds, and would be given up.
+            patience = {"distributed.deploy.lost-worker-timeout": f"{_SECONDS_WITHOUT_WORKERS}s"}
+            stack.enter_context(dask.config.set(patience))
             target = stack.enter_context(_local_cluster(int(local[1] or available_cores())))
         try:
             client = distributed.Client(target, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -75,12 +85,21 @@ def _local_cluster(workers: int) -> Any:
             dashboard_address=None,
             scheduler_kwargs={"dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"},
             silence_logs=logging.CRITICAL,
+            preload=[__name__],
         )
     except RuntimeError as error:
         raise ClusterError(
             "The local workers did not start. Each one imports the main script, so a script must do its work under"
             f' `if __name__ == "__main__":`. Dask said: {error}'
         ) from None
+
+
+def dask_setup(worker: object) -> None:
+    """Dask calls this in each local worker. Ctrl-C must spare them, as the checkpoint is fetched from them."""
+    if sys.platform == "win32":
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+    else:
+        os.setpgid(0, 0)
 
 
 class DaskExecutor:
@@ -93,7 +112,7 @@ class DaskExecutor:
         self._workers_seen = time.monotonic()
         while not self.workers():
             advance(Progress("Waiting for workers"))
-            time.sleep(0.2)
+            time.sleep(_POLL_SECONDS)
         advance(Progress("Waiting for workers", 1, 1))
         ours = version("lexiloom")
         for worker, theirs in self.on_every_worker(version, "lexiloom").items():
@@ -115,6 +134,31 @@ class DaskExecutor:
         with self._reaching():
             return self._client.submit(function, *arguments, pure=False, **place)
 
+    def submit_to(self, worker: str, function: Callable[..., Any], *arguments: Any) -> Future:
+        with self._reaching():
+            return self._client.submit(function, *arguments, pure=False, workers=[worker])
+
+    def gather(self, futures: Sequence[Future], workers: Collection[str]) -> list[Any]:
+        try:
+            advance(_WAITING)
+            # A blocking call would wait for ever for a task whose worker is gone.
+            with self._reaching():
+                gathering = self._client.gather(list(futures), asynchronous=True)
+                outcome = asyncio.run_coroutine_threadsafe(gathering, self._client.loop.asyncio_loop)
+            while not wait([outcome], _POLL_SECONDS).done:
+                if gone := set(workers) - set(self.workers()):
+                    raise WorkerLost(f"The worker at {min(gone)} died.")
+                advance(_WAITING)
+            with self._reaching(), _explaining_tasks():
+                return list(outcome.result())
+        finally:
+            for future in futures:
+                future.release()
+
+    def peers(self) -> Peers:
+        self.on_every_worker(accept_calls)
+        return DaskPeers()
+
     def on_every_worker(self, function: Callable[..., Any], *arguments: Any) -> dict[str, Any]:
         with self._reaching():
             return dict(self._client.run(function, *arguments, on_error="return"))
@@ -126,20 +170,13 @@ class DaskExecutor:
         return self.submit(_assemble, *pieces)
 
     def result(self, future: Future, waiting: Progress | None = None) -> Any:
-        from distributed import KilledWorker
-
         done = threading.Event()
         future.add_done_callback(lambda _: done.set())
-        while not future.done() and not done.wait(0.2):
+        while not future.done() and not done.wait(_POLL_SECONDS):
             self.workers()
-            advance(waiting or Progress("Waiting for the cluster", 1, 1))
-        with self._reaching():
-            try:
-                return future.result()
-            except KilledWorker as error:
-                raise ClusterError("One task killed several workers in turn. Try smaller shards.") from error
-            except (PluginError, InputError, OutputError) as error:
-                raise ClusterError(f"On a worker: {error}") from error
+            advance(waiting or _WAITING)
+        with self._reaching(), _explaining_tasks():
+            return future.result()
 
     def results(self, stage: str, futures: Iterable[Future], count: int) -> Iterator[Any]:
         """In order. Only a few are submitted ahead, so that results do not pile up on the workers."""
@@ -160,6 +197,18 @@ class DaskExecutor:
             if self._client.status == "running" and not isinstance(error, OSError | CancelledError):
                 raise
             raise ClusterError(f"Lost touch with the scheduler: {error}") from error
+
+
+@contextmanager
+def _explaining_tasks() -> Iterator[None]:
+    from distributed import KilledWorker
+
+    try:
+        yield
+    except KilledWorker as error:
+        raise ClusterError("One task killed several workers in turn. Try smaller shards.") from error
+    except (PluginError, InputError, OutputError) as error:
+        raise ClusterError(f"On a worker: {error}") from error
 
 
 def _assemble(*pieces: bytes) -> Any:

@@ -1,8 +1,10 @@
 from .casing import has_capitals as has_capitals
 from .checkpoints import Checkpoints as Checkpoints
+from .cluster import ClusterCheckpoints as ClusterCheckpoints
 from .cluster import Future as Future
-from .cluster import RowChanges as RowChanges
+from .cluster import Peers as Peers
 from .cluster import Shards as Shards
+from .cluster import WorkerLost as WorkerLost
 from .count_matrix import CountMatrix as CountMatrix
 from .defaults import by_size as by_size
 from .devices import Tensor as Tensor
@@ -30,6 +32,7 @@ from .matrices import zero_matrix as zero_matrix
 from .options import VectorOptions as VectorOptions
 from .options import Window as Window
 from .pair_counting import STRIPES as STRIPES
+from .row_changes import RowChanges as RowChanges
 from .runs import average_runs as average_runs
 from .runs import run_seeds as run_seeds
 from .runs import side_by_side as side_by_side

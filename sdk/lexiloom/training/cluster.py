@@ -1,43 +1,52 @@
-"""What a trainer needs on a cluster: the corpus's shards, and changes to a matrix that are small enough to send."""
+"""What a trainer needs on a cluster: the corpus's shards, and checkpoints of a model that lives on the workers."""
 
-from typing import NamedTuple
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
-from lexiloom.base.arrays import Floats, Longs
-from lexiloom.base.executor import Future
+from lexiloom.base.errors import ClusterError
+from lexiloom.base.executor import Future, Peers, WorkerLost
+from lexiloom.base.progress import watch
 from lexiloom.corpus.shards import Shards
-from lexiloom.kernels.jit import kernel
-from lexiloom.training.matrices import row_width
-from lexiloom.vectors.int8_index import quantize_int8
+from lexiloom.training.checkpoints import Checkpoints
 
-__all__ = ["Future", "RowChanges", "Shards"]
+__all__ = ["ClusterCheckpoints", "Future", "Peers", "Shards", "WorkerLost"]
 
 
-class RowChanges(NamedTuple):
-    """Row `rows[i]` moves by `scales[i] * steps[i]`. int8 steps are a quarter of the traffic, and precise enough.
+class RemoteModel(Protocol):
+    def download(self, stopping: bool) -> Callable[[], None]:
+        """Fetch the model as the finished pieces of work left it. Returns a function that writes it to the arrays.
 
-    Every copy of a model takes the same rounded change, so the copies never drift apart.
-    """
-
-    rows: Longs
-    scales: Floats
-    steps: NDArray[np.int8]
-
-    @classmethod
-    def of(cls, rows: Longs, values: Floats) -> "RowChanges":
-        steps = np.zeros((len(rows), row_width(values.shape[1])), np.int8)
-        ones, scales, errors = np.ones((3, len(rows)), np.float32)
-        quantize_int8(values, ones, np.iinfo(np.int8).max, steps, scales, errors)
-        return cls(rows, scales, steps)
-
-    def add_to(self, matrix: Floats) -> None:
-        _add_rows(matrix, *self)
+        When `stopping`, work under way is dropped, and a lost worker raises `WorkerLost`, as recovering can take long.
+        """
 
 
-@kernel
-def _add_rows(matrix: Floats, rows: Longs, scales: Floats, steps: NDArray[np.int8]) -> None:
-    for index in range(len(rows)):
-        for d in range(matrix.shape[1]):
-            matrix[rows[index], d] += scales[index] * steps[index, d]
+class ClusterCheckpoints(Checkpoints):
+    """The arrays lag behind `models`, and are brought up to date for each checkpoint. Call `fetch` at the end."""
+
+    models: Sequence[RemoteModel] = ()
+
+    def restore(self) -> Mapping[str, Any]:
+        position = super().restore()
+        self._fetched = position, self._share
+        return position
+
+    def fetch(self, stopping: bool = False) -> None:
+        # The arrays must all be of one moment, so none changes until every model is here.
+        for write in [model.download(stopping) for model in self.models]:
+            write()
+
+    def save(self, position: Mapping[str, Any]) -> None:
+        self.fetch()
+        self._fetched = position, self._share
+        super().save(position)
+
+    def save_on_stop(self, position: Mapping[str, Any]) -> None:
+        if not self._enabled:
+            return
+        try:
+            with watch(progress=False, cancel=threading.Event()):  # The run has been cancelled, but not this.
+                self.fetch(stopping=True)
+        except (ClusterError, WorkerLost):
+            position, self._share = self._fetched
+        super().save_on_stop(position)
