@@ -85,6 +85,24 @@ def test_default_rates_are_stable_at_extreme_options(method, sanguo):
 
 
 @pytest.mark.parametrize("method", METHODS, ids=str)
+@pytest.mark.parametrize(("trainer", "window"), [("word2vec", 200), ("fasttext", 200), ("word2vec", 1000)])
+def test_wide_windows_learn_topics_at_the_default_rate(method, trainer, window):
+    """Each of 30 lines has words of one topic, among common words that stand dozens of times in a window."""
+    chance, zipf = np.random.default_rng(0), 1 / np.arange(1, 31)
+    topics = [[letter * 2 + chr(0x3B1 + number) for number in range(10)] for letter in "abcde"]
+    words = [[*(f"w{number}" for number in range(20)), *topic] for topic in topics]
+    corpus = [chance.choice(words[line % 5], 400, p=zipf / zipf.sum()).tolist() for line in range(30)]
+    model = lx.train(trainer, corpus, window=window, dim=16, epochs=4, sample=0, **method)
+    assert model.training.losses[-1] < np.log(2)
+    found = 0
+    for topic in topics:
+        near = [word for word, _ in model.similar(topic[0], k=69) if not word.startswith("w")]
+        found += len(set(near[:9]).intersection(topic))
+    # Chance finds 8 of the 45. CBOW learns slowly from a mean of hundreds of words, as it does in gensim.
+    assert found >= (42 if method["mode"] == "skipgram" and window == 200 else 16)
+
+
+@pytest.mark.parametrize("method", METHODS, ids=str)
 def test_a_corpus_without_pairs_is_an_error(method):
     with pytest.raises(lx.TrainingError, match="nothing to learn"):
         lx.train("word2vec", ["one", "word"] * 9, **method)

@@ -12,10 +12,11 @@ import lexiloom as lx
 from lexiloom import training
 from lexiloom.kernels import kernel, next_state
 from lexiloom.training import draw_noise
-from lexiloom.training.step import GROUP
+from lexiloom.training.step import GROUP, STRIDE
 from lexiloom_plugins.word2vec import hogwild
 from lexiloom_plugins.word2vec.hogwild import WindowTrainer
 from lexiloom_plugins.word2vec.inputs import InputLayer
+from lexiloom_plugins.word2vec.ring import CBOW_PROGRESS, SKIPGRAM_PROGRESS, WIDEST_NARROW_WINDOW
 from lexiloom_plugins.word2vec.windows import MAX_INPUTS, Windows, keep_thresholds
 
 pytestmark = pytest.mark.kernel
@@ -47,15 +48,19 @@ def reference_pass(inputs, outputs, targets, ids, window, cbow, rates, seed):
     state = np.uint64(seed)
     for _ in ids:  # Subsampling draws once for each id.
         state = np.uint64(next_state.py_func(state))
-    noise, state = noise_words(targets.noise, len(ids) * targets.negatives, state)
+    lag, group_count = 2 * window + 1, targets.places // STRIDE if targets.negatives else 0
+    noise, state = noise_words(targets.noise, (len(ids) + GROUP * lag) * group_count, state)
     reach = int(next_state.py_func(np.uint64(state)) >> np.uint64(32)) * window >> 32
     line_of = np.cumsum(ids == lx.LINE_END)
     loss = 0
     is_word = set(np.flatnonzero(ids != lx.LINE_END).tolist())
     copies, on_entry = np.zeros((2, len(ids), inputs.shape[1]))
     for centre in range(-window, len(ids) + window + 1):
+        rate = np.interp(centre, [0, len(ids)], rates)
         if (leaving := centre - window - 1) in is_word:
-            inputs[ids[leaving]] += copies[leaving] - on_entry[leaving]
+            others = np.sum(ids[leaving + 1 : centre + window] == ids[leaving]) if window > WIDEST_NARROW_WINDOW else 0
+            progress = min((CBOW_PROGRESS if cbow else SKIPGRAM_PROGRESS) * window * rate, 1)
+            inputs[ids[leaving]] += (copies[leaving] - on_entry[leaving]) / (1 + others * progress)
         if (entering := centre + window) in is_word:
             copies[entering] = on_entry[entering] = inputs[ids[entering]]
         if centre not in is_word:
@@ -64,12 +69,11 @@ def reference_pass(inputs, outputs, targets, ids, window, cbow, rates, seed):
         around = range(max(0, centre - reach), min(len(ids), centre + reach + 1))
         context = [at for at in around if at != centre and at in is_word and line_of[at] == line_of[centre]]
         if targets.negatives:
-            drawn = noise.reshape(len(ids), -1)[centre]
+            drawn = noise.reshape(-1, group_count)[centre::lag][:GROUP].T.ravel()[1 : targets.negatives + 1]
             rows, signs = np.r_[word, drawn], np.r_[1, np.where(drawn == word, 0, -1)]
         else:
             steps = targets.path_steps[targets.path_offsets[word] : targets.path_offsets[word + 1]]
             rows, signs = steps // 2, np.where(steps % 2, -1, 1)
-        rate = np.interp(centre, [0, len(ids)], rates)
         groups = [slice(start, start + GROUP) for start in range(0, len(rows), GROUP)]
         if cbow and context:
             mean = copies[context].mean(axis=0, keepdims=True)
@@ -98,7 +102,7 @@ def test_a_pass_equals_the_reference(cbow, hierarchical, counts, dim, window, ne
     ids = np.insert(ids, chance.integers(0, len(ids), 2), lx.LINE_END)
     targets = training.hierarchical_softmax(counts) if hierarchical else training.negative_sampling(counts, negatives)
     inputs = training.zero_matrix(len(counts), dim)
-    trainer = WindowTrainer(InputLayer(inputs), targets, Windows(keep_thresholds(counts, 0), window, cbow))
+    trainer = WindowTrainer(InputLayer(inputs), targets, Windows(keep_thresholds(counts, 0), window, cbow, dim))
     for matrix in (inputs, trainer.outputs):
         matrix[:, :dim] = chance.normal(0, 1.5 / dim**0.25, (len(counts), dim))
     expected_inputs, expected_outputs = inputs.astype(float), trainer.outputs.astype(float)

@@ -14,21 +14,34 @@ import numpy as np
 import lexiloom as lx
 from lexiloom.training import OutputLayer, Targets, zero_matrix
 from lexiloom_plugins.word2vec.inputs import InputLayer
-from lexiloom_plugins.word2vec.ring import new_ring
+from lexiloom_plugins.word2vec.ring import Ring, new_ring
 from lexiloom_plugins.word2vec.windows import Windows, train_windows
 
 
 class WindowTrainer:
-    """Trains `inputs` in place, against `outputs` of its own. Up to `threads` threads may call it at once."""
+    """Trains `inputs` in place, against `outputs` of its own. Up to `threads` threads may call it at once.
 
-    def __init__(self, inputs: InputLayer, targets: Targets, windows: Windows, threads: int = 1) -> None:
+    `frequencies` says what share of the words that subsampling keeps each input row is a part of.
+    """
+
+    def __init__(
+        self,
+        inputs: InputLayer,
+        targets: Targets,
+        windows: Windows,
+        threads: int = 1,
+        frequencies: lx.Doubles | float = 0.0,
+    ) -> None:
         self._inputs, self._windows, self._threads = inputs, windows, threads
         self._targets = targets if threads > 1 else targets._replace(busy=0)
         self._places = targets.places
         words, busy = len(windows.keep), self._targets.busy
         self._outputs = zero_matrix(words + threads * busy, inputs.matrix.shape[1])
         self.inputs, self.outputs = inputs.matrix, self._outputs[:words]
-        self._free_copies = [words + thread * busy for thread in range(threads)]
+        elsewhere = frequencies * ((threads - 1) * (2 * windows.window + 1))
+        # What a thread needs for itself: the start of its copy of the busy rows, and a ring.
+        rings = [new_ring(windows.window, windows.cbow, inputs, elsewhere) for _ in range(threads)]
+        self._free = [(words + thread * busy, ring) for thread, ring in enumerate(rings)]
         self._merging = threading.Lock()
 
     @property
@@ -41,20 +54,19 @@ class WindowTrainer:
 
     def __call__(self, ids: lx.Ints, first_rate: float, last_rate: float, seed: int) -> tuple[float, int]:
         """Returns the summed loss, and the number of examples that it is summed over."""
-        ring, rates = new_ring(self._windows.window, self.outputs.shape[1]), (first_rate, last_rate)
-        with self._private_outputs() as outputs:
-            return train_windows(self._inputs, outputs, self._windows, ring, ids, rates, np.uint64(seed))
+        with self._private_rows() as (outputs, ring):
+            return train_windows(self._inputs, outputs, self._windows, ring, ids, (first_rate, last_rate), seed)
 
     @contextmanager
-    def _private_outputs(self) -> Iterator[OutputLayer]:
+    def _private_rows(self) -> Iterator[tuple[OutputLayer, Ring]]:
         shared = self._outputs[: self._targets.busy]
         with self._merging:
-            start, before = self._free_copies.pop(), shared.copy()
+            (start, ring), before = self._free.pop(), shared.copy()
         private = self._outputs[start : start + len(shared)]
         private[:] = before
         try:
-            yield OutputLayer(self._outputs, start, self._targets, self._places)
+            yield OutputLayer(self._outputs, start, self._targets, self._places, 2 * self._windows.window + 1), ring
         finally:
             with self._merging, np.errstate(all="ignore"):  # The loop reports a run that diverged.
                 shared += (private - before) / self._threads
-                self._free_copies.append(start)
+                self._free.append((start, ring))

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 import lexiloom as lx
-from lexiloom.kernels import helper, int64, steps
-from lexiloom.training import prefetch_row
+from lexiloom import LINE_END
+from lexiloom.kernels import helper, prefetch
+from lexiloom.training import LINE, Rows
 
 
 class Parts(NamedTuple):
@@ -44,17 +45,25 @@ def sum_by_row(parts: Parts, values: lx.Doubles, rows: int) -> lx.Doubles:
 
 
 @helper
-def part_range(parts: Parts, word: int) -> tuple[int, int]:
-    return (parts.offsets[word], parts.offsets[word + 1]) if len(parts.rows) else (word, word + 1)
+def rows_of(inputs: InputLayer, text: lx.Ints, position: int) -> Rows:
+    """The rows of the word at a position. There are none at a line's end, or outside the text.
+
+    The result holds arrays, so the caller must be a `lean_kernel`.
+    """
+    parts = inputs.parts
+    numbers, first, past = text, 0, 0
+    if 0 <= position < len(text) and text[np.uint64(position)] != LINE_END:
+        first, past = position, position + 1
+        if len(parts.rows):
+            word = text[np.uint64(position)]
+            numbers, first, past = parts.rows, parts.offsets[np.uint64(word)], parts.offsets[np.uint64(word + 1)]
+    return Rows(inputs.matrix, numbers, first, past)
 
 
 @helper
-def part_row(parts: Parts, part: int) -> int:
-    return int64(parts.rows[np.uint64(part)]) if len(parts.rows) else part
-
-
-@helper
-def prefetch_word(inputs: InputLayer, word: int) -> None:
-    first, past = part_range(inputs.parts, word)
-    for part in steps(first, past, 1):
-        prefetch_row(inputs.matrix, part_row(inputs.parts, part))
+def prefetch_parts(parts: Parts, word: int, later_word: int) -> None:
+    """Start to fetch the list of a word's parts, and the place of a later word's list."""
+    if len(parts.rows):
+        prefetch(parts.rows, parts.offsets[word])
+        prefetch(parts.rows, parts.offsets[word] + LINE)
+        prefetch(parts.offsets, later_word)

@@ -22,6 +22,7 @@ from lexiloom.training import (
     negative_sampling,
     output_use,
     random_matrix,
+    reorder_rows,
     row_width,
     run_epochs,
     run_seeds,
@@ -35,6 +36,7 @@ from lexiloom_plugins.word2vec.hogwild import WindowTrainer
 from lexiloom_plugins.word2vec.inputs import FULL_RATE, WHOLE_WORDS, InputLayer, Parts, sum_by_row
 from lexiloom_plugins.word2vec.options import Word2VecOptions
 from lexiloom_plugins.word2vec.replicas import MakeTrainer, Replicas
+from lexiloom_plugins.word2vec.ring import WIDEST_NARROW_WINDOW
 from lexiloom_plugins.word2vec.slices import Slice, epoch_slices
 from lexiloom_plugins.word2vec.windows import Windows, keep_thresholds
 
@@ -86,7 +88,8 @@ class Word2VecTrainer:
         source.check_room(memory, saved=4 * rows * options.dim, advice=advice)
         self.inputs = random_matrix(len(corpus.words) + extra_rows, options.dim, options.seed)
 
-    def run(self, name: str, parts: Parts = WHOLE_WORDS) -> Learned:
+    def run(self, name: str, parts: Parts = WHOLE_WORDS, extra_order: lx.Longs | None = None) -> Learned:
+        """The result's extra rows are those of `inputs`, taken in `extra_order`."""
         corpus, options, schedule = self._corpus, self._options, self._schedule
         negative = options.loss == "negative"
         earlier = self._source.start_from
@@ -104,7 +107,10 @@ class Word2VecTrainer:
             summed_rate = schedule.lr / 2 * schedule.epochs * corpus.tokens
             scales = further.rate_scales(parts, summed_rate * strengths()[0], options.start_weight)
 
-        make = partial(_window_trainer, targets, keep, options, parts, scales)
+        frequencies: lx.Doubles | float = 0.0
+        if options.window > WIDEST_NARROW_WINDOW:
+            frequencies = sum_by_row(parts, counts * (keep / (counts @ keep.astype(np.float64))), len(self.inputs))
+        make = partial(_window_trainer, targets, keep, options, parts, scales, frequencies)
         runs = [make(inputs, self._threads_in_a_run()) for inputs in self._inputs_of_runs()]
         if further:
             for run in runs:
@@ -126,6 +132,8 @@ class Word2VecTrainer:
 
         average_runs([(run.inputs[:, : options.dim], run.outputs[:, : options.dim]) for run in runs], align=not further)
         kept = further.finish(self.inputs, runs[0].outputs, negative, options.start_weight) if further else {}
+        if extra_order is not None:
+            reorder_rows(self.inputs[len(corpus.words) :], extra_order)
         inputs, outputs = (without_padding(matrix, options.dim) for matrix in (self.inputs, runs[0].outputs))
         return Learned(inputs, outputs, losses, options, measures, {**kept, "context": outputs})
 
@@ -214,12 +222,12 @@ def _window_trainer(
     options: Word2VecOptions,
     parts: Parts,
     scales: lx.Floats,
+    frequencies: lx.Doubles | float,
     inputs: lx.Floats,
     threads: int,
 ) -> WindowTrainer:
-    return WindowTrainer(
-        InputLayer(inputs, parts, scales), targets, Windows(keep, options.window, options.mode == "cbow"), threads
-    )
+    windows = Windows(keep, options.window, options.mode == "cbow", options.dim)
+    return WindowTrainer(InputLayer(inputs, parts, scales), targets, windows, threads, frequencies)
 
 
 def _update_strengths(

@@ -6,33 +6,39 @@ For each centre word w that subsampling keeps, with the context words c up to a 
     CBOW maximises        log P(w | mean over c of v_c)
 
 log P(w | v) is a sum of log sigmoid(s u.v) over w's targets: output rows u, each with a sign s. They come from negative
-sampling or from hierarchical softmax, and `logistic_step` takes the gradient step.
+sampling or from hierarchical softmax, and `logistic_step` or `logistic_batch_step` takes the gradient step.
 """
 
+import sys
 from typing import NamedTuple
 
 import numpy as np
 
 import lexiloom as lx
 from lexiloom import LINE_END
-from lexiloom.kernels import helper, int64, kernel, next_state, random_below, random_bits, steps, total
+from lexiloom.kernels import helper, int64, lean_kernel, next_state, random_below, random_bits, steps, total
 from lexiloom.training import (
     STRIDE,
     OutputLayer,
+    Rows,
     TargetLists,
     TargetSpan,
     choose_targets,
     draw_noise,
+    group_at,
+    logistic_batch_step,
     logistic_step,
+    noise_needed,
     prefetch_path,
+    prefetch_rows,
 )
-from lexiloom_plugins.word2vec.inputs import InputLayer, prefetch_word
-from lexiloom_plugins.word2vec.ring import Ring, average, enter, leave, spread_mean_change
+from lexiloom_plugins.word2vec.inputs import InputLayer, prefetch_parts, rows_of
+from lexiloom_plugins.word2vec.ring import Ring, enter, leave, put_mean, spread_change
 
 MAX_INPUTS = 10
 """The most words of a window in one step. More would add up to a step on the outputs that is too long to be stable."""
 
-_PREFETCH_AHEAD = 2  # So many words before a word enters the window, its rows start on their way from memory.
+_AHEAD = 2  # So many words before it is needed, a row or a list of rows starts on its way from memory.
 
 
 class Windows(NamedTuple):
@@ -42,6 +48,8 @@ class Windows(NamedTuple):
     """Each word's threshold for subsampling."""
     window: int
     cbow: bool
+    dim: int = sys.maxsize
+    """The floats of a row that are not padding. By default, all."""
 
 
 def keep_thresholds(counts: lx.Longs | lx.Doubles, sample: float) -> lx.Codes:
@@ -51,7 +59,16 @@ def keep_thresholds(counts: lx.Longs | lx.Doubles, sample: float) -> lx.Codes:
     return (chance * (2**32 - 1)).astype(np.uint32)
 
 
-@kernel
+class Scratch(NamedTuple):
+    """The working arrays of one pass."""
+
+    noise: lx.Ints
+    lists: TargetLists
+    """Two lists take turns: the next word's targets are fetched from memory while this word's are in use."""
+    context: lx.Ints
+    """The ring slots of the centre's context words."""
+
+
 def train_windows(
     inputs: InputLayer,
     outputs: OutputLayer,
@@ -59,55 +76,86 @@ def train_windows(
     ring: Ring,
     ids: lx.Ints,
     rates: tuple[float, float],
-    state: np.uint64,
+    seed: int,
 ) -> tuple[float, int]:
     """One pass over `ids`, which it overwrites, at a learning rate that moves from `rates[0]` to `rates[1]`.
 
     Returns the summed loss, and the number of examples: pairs of an input vector and a target.
     """
-    kept, state = _subsample(ids, windows.keep, state)
-    noise = np.empty(kept * outputs.targets.negatives, np.int32)
-    state = draw_noise(outputs.targets.noise, noise, state)
-    text, window = ids[:kept], windows.window
-    reach = random_below(next_state(state), window)
-    context, mean = np.empty(2 * window, np.int32), np.empty(1, np.int32)
-    mean[0] = ring.mean_slot
-    gradients = np.empty(MAX_INPUTS * STRIDE, np.float32)
-    # Two lists take turns: the next word's targets are fetched from memory while this word's are in use.
     lists = TargetLists(np.zeros(2 * outputs.places, np.int32), np.zeros(2 * outputs.places, np.float32))
+    noise, context = np.empty(noise_needed(outputs, len(ids)), np.int32), np.empty(2 * windows.window, np.int32)
+    mean_slot = len(ring.vectors) - 1 if windows.cbow else None
+    gradients = None if windows.cbow else np.empty((MAX_INPUTS + 1) * STRIDE, np.float32)
+    scratch = Scratch(noise, lists, context)
+    return slide_window(inputs, outputs, windows, ring, scratch, ids, rates, np.uint64(seed), mean_slot, gradients)
+
+
+@lean_kernel
+def slide_window(
+    inputs: InputLayer,
+    outputs: OutputLayer,
+    windows: Windows,
+    ring: Ring,
+    scratch: Scratch,
+    ids: lx.Ints,
+    rates: tuple[float, float],
+    state: np.uint64,
+    mean_slot: int | None,
+    gradients: lx.Floats | None,
+) -> tuple[float, int]:
+    """`mean_slot` is only for CBOW, and `gradients` only for skip-gram. numba skips the branch that gets None."""
+    noise, lists, context = scratch
+    keep, window, dim = windows.keep, windows.window, min(windows.dim, inputs.matrix.shape[1])
+    length, state = _subsample(ids, keep, state)
+    text = ids[:length]
+    reach = random_below(next_state(draw_noise(outputs.targets.noise, noise, state)), window)
+    slope = (rates[1] - rates[0]) / max(length, 1)
     next_targets = TargetSpan(0, 0, 0)
+    line_start = line_end = 0
     loss, examples = 0.0, 0
-    for centre in range(-window - 1, kept + window + 1):
-        leaving, entering, coming = centre - window - 1, centre + window, centre + window + _PREFETCH_AHEAD
-        if _is_word(text, leaving):
-            leave(ring, leaving, inputs, int64(text[leaving]))
-        if _is_word(text, entering):
-            enter(ring, entering, inputs, int64(text[entering]))
-        if _is_word(text, coming):
-            prefetch_word(inputs, int64(text[coming]))
-            prefetch_path(outputs.targets, int64(text[coming]))
+    for centre in steps(-window - 1, length + window + 1, 1):
+        leaving, entering = centre - window - 1, centre + window
+        rate = rates[0] + slope * min(centre, length)
+        leave(ring, leaving, rows_of(inputs, text, leaving), inputs, rate)
+        enter(ring, entering, rows_of(inputs, text, entering))
+        upcoming = rows_of(inputs, text, entering + _AHEAD)
+        if entering + 3 * _AHEAD < length:
+            word = int64(text[np.uint64(entering + 2 * _AHEAD)])
+            prefetch_parts(inputs.parts, word, text[np.uint64(entering + 3 * _AHEAD)])
+            prefetch_path(outputs.targets, word)
         targets = next_targets
         if _is_word(text, centre + 1):
-            next_targets = choose_targets(outputs, int64(text[centre + 1]), noise, centre + 1, lists)
+            next_targets = choose_targets(outputs, int64(text[np.uint64(centre + 1)]), noise, centre + 1, lists)
         if not _is_word(text, centre):
             continue
+        if centre >= line_end:
+            line_start = line_end = centre
+            while _is_word(text, line_end):
+                line_end += 1
         # Going round the reaches from a random start gives each word a random one, in a pattern that the CPU can learn.
         reach = reach + 1 if reach < window else 1
-        size = _gather_context(text, centre, reach, ring.mask, context)
+        first = max(centre - reach, line_start)
+        size = min(centre + reach + 1, line_end) - first - 1
         if not size:
             continue
-        rate = rates[0] + (rates[1] - rates[0]) * centre / kept
-        # Skip-gram predicts the centre from each context word, and CBOW from their mean.
-        if windows.cbow:
-            average(ring, context, size)
-        slots, count = (mean, 1) if windows.cbow else (context, size)
-        for first in steps(0, count, MAX_INPUTS):
-            batch = slots[first : min(first + MAX_INPUTS, count)]
-            for group in steps(targets.start, targets.end, STRIDE):
-                loss += total(logistic_step(ring.vectors, batch, outputs.matrix, lists, group, rate, gradients))
-        if windows.cbow:
-            spread_mean_change(ring, context, size)
-        examples += targets.size * count
+        for position in steps(first, first + size, 1):
+            context[np.uint64(position - first)] = (position if position < centre else position + 1) & ring.mask
+        if mean_slot is not None:
+            prefetch_rows(upcoming, upcoming.first, upcoming.past - upcoming.first)
+            put_mean(ring, mean_slot, Rows(ring.vectors, context, 0, size))
+            for place in steps(targets.start, targets.end, STRIDE):
+                group = group_at(outputs.matrix, lists, place)
+                loss += total(logistic_step(ring.vectors, mean_slot, outputs.matrix, group, rate, dim))
+            spread_change(ring, mean_slot, Rows(ring.vectors, context, 0, size), ring.ones)
+            examples += targets.size
+        if gradients is not None:
+            for index in steps(0, size, MAX_INPUTS):
+                batch = Rows(ring.vectors, context, index, min(index + MAX_INPUTS, size))
+                for place in steps(targets.start, targets.end, STRIDE):
+                    group = group_at(outputs.matrix, lists, place)
+                    loss += total(logistic_batch_step(batch, outputs.matrix, group, rate, dim, gradients, upcoming))
+                    upcoming = Rows(upcoming.matrix, upcoming.numbers, upcoming.past, upcoming.past)
+            examples += targets.size * size
     return loss, examples
 
 
@@ -115,8 +163,8 @@ def train_windows(
 def _subsample(ids: lx.Ints, keep: lx.Codes, state: np.uint64) -> tuple[int, np.uint64]:
     """Move the ids that are kept to the front, and return their number."""
     kept = 0
-    for position in range(len(ids)):
-        word = ids[position]
+    for position in steps(0, len(ids), 1):
+        word = ids[np.uint64(position)]
         state = next_state(state)
         ids[np.uint64(kept)] = word
         if (word == LINE_END) | (random_bits(state) <= keep[word]):
@@ -127,17 +175,3 @@ def _subsample(ids: lx.Ints, keep: lx.Codes, state: np.uint64) -> tuple[int, np.
 @helper
 def _is_word(text: lx.Ints, position: int) -> bool:
     return 0 <= position < len(text) and text[np.uint64(position)] != LINE_END
-
-
-@helper
-def _gather_context(text: lx.Ints, centre: int, reach: int, ring_mask: int, context: lx.Ints) -> int:
-    """Fill `context` with the ring slots of the words within `reach` of the centre on its line. Returns how many."""
-    first = last = centre
-    while first > max(centre - reach, 0) and text[np.uint64(first - 1)] != LINE_END:
-        first -= 1
-    while last < min(centre + reach, len(text) - 1) and text[np.uint64(last + 1)] != LINE_END:
-        last += 1
-    for index in steps(0, last - first, 1):
-        position = first + index
-        context[index] = (position if position < centre else position + 1) & ring_mask
-    return last - first

@@ -5,6 +5,7 @@ from .functions import exp_of_negative as exp_of_negative
 from .jit import helper as helper
 from .jit import int64 as int64
 from .jit import kernel as kernel
+from .lean import lean_kernel as lean_kernel
 from .linear import apply_linear as apply_linear
 from .linear import gelu as gelu
 from .linear import linear_input as linear_input
@@ -31,6 +32,11 @@ from .strings import find_in_run as find_in_run
 from .strings import hash_run as hash_run
 from .strings import leading_letters as leading_letters
 from .strings import runs_differ as runs_differ
+from .strips import STRIP as STRIP
+from .strips import add_strip as add_strip
+from .strips import store_strip as store_strip
+from .strips import strip_plus as strip_plus
+from .strips import zero_strip as zero_strip
 from .team import Team as Team
 from .tiles import HAS_INT16_PRODUCT as HAS_INT16_PRODUCT
 from .tiles import TILE_COLUMNS as TILE_COLUMNS

@@ -41,7 +41,7 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, vector, vector.llvm)
 
 
-_FULL, _EIGHT = _VectorType(LANES), _VectorType(8)
+_FULL, _EIGHT, SIXTEEN = _VectorType(LANES), _VectorType(8), _VectorType(16)
 
 
 def element_address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, count: Any = None) -> Any:
@@ -136,6 +136,12 @@ def splat(_: Any, number: Any) -> Any:
 
 
 @typed_intrinsic
+def lane(_: Any, vector: Any, index: Any) -> Any:
+    """The number in one lane. It is quick where the index is known when the kernel is compiled."""
+    return types.float32(vector, types.int64), lambda context, builder, _, values: builder.extract_element(*values)
+
+
+@typed_intrinsic
 def total(_: Any, vector: Any) -> Any:
     """The sum of a vector's lanes."""
 
@@ -150,19 +156,28 @@ def total(_: Any, vector: Any) -> Any:
 def totals(_: Any, vectors: Any) -> Any:
     """Eight lanes that hold the sums of a tuple of up to eight vectors; any lanes left over are zero.
 
-    Adding the vectors' neighbouring lanes two vectors at a time takes a third of the work of separate sums.
+    Adding up the lanes of two vectors at a time takes a third of the work of separate sums.
     """
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def add_neighbours(first: Any, second: Any, lanes: int) -> Any:
-            even, odd = (_shuffle(builder, first, second, list(range(start, 2 * lanes, 2))) for start in (0, 1))
-            return builder.fadd(even, odd, flags=("nsz",))
+        def fold(first: Any, second: Any, run: int) -> Any:
+            """Runs of lanes from each vector in turn. Each is the sum of two runs, and short ones stay in 128 bits."""
+            block = max(4, 2 * run)
+            low = [
+                side + start + at + offset
+                for start in range(0, LANES, block)
+                for at in range(0, block // 2, run)
+                for side in (0, LANES)
+                for offset in range(run)
+            ]
+            halves = (_shuffle(builder, first, second, [at + shift for at in low]) for shift in (0, block // 2))
+            return builder.fadd(*halves, flags=("nsz",))
 
-        zero = ir.Constant(_FULL.llvm, None)
-        parts = [*cgutils.unpack_tuple(builder, arguments[0]), *[zero] * (8 - len(vectors))]
-        while len(parts) > 1:
-            parts = [add_neighbours(*pair, LANES) for pair in zip(parts[::2], parts[1::2], strict=True)]
-        return parts[0] if LANES == 8 else add_neighbours(parts[0], zero, 8)
+        parts = [*cgutils.unpack_tuple(builder, arguments[0]), *[ir.Constant(_FULL.llvm, None)] * (8 - len(vectors))]
+        for run in (1, 2, 4):
+            parts = [fold(*pair, run) for pair in zip(parts[::2], parts[1::2], strict=True)]
+        eights = [_shuffle(builder, parts[0], parts[0], list(range(at, at + 8))) for at in range(0, LANES, 8)]
+        return eights[0] if LANES == 8 else builder.fadd(*eights)
 
     return _EIGHT(vectors), build
 

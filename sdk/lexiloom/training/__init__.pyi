@@ -24,8 +24,12 @@ from .loop import diverged as diverged
 from .loop import run_epochs as run_epochs
 from .loop import thread_count as thread_count
 from .loop import total_of as total_of
+from .matrices import LINE as LINE
+from .matrices import Rows as Rows
 from .matrices import prefetch_row as prefetch_row
+from .matrices import prefetch_rows as prefetch_rows
 from .matrices import random_matrix as random_matrix
+from .matrices import reorder_rows as reorder_rows
 from .matrices import row_width as row_width
 from .matrices import without_padding as without_padding
 from .matrices import zero_matrix as zero_matrix
@@ -38,6 +42,8 @@ from .runs import run_seeds as run_seeds
 from .runs import side_by_side as side_by_side
 from .step import STRIDE as STRIDE
 from .step import TargetLists as TargetLists
+from .step import group_at as group_at
+from .step import logistic_batch_step as logistic_batch_step
 from .step import logistic_step as logistic_step
 from .targets import NOISE_POWER as NOISE_POWER
 from .targets import OutputLayer as OutputLayer
@@ -47,6 +53,7 @@ from .targets import choose_targets as choose_targets
 from .targets import draw_noise as draw_noise
 from .targets import hierarchical_softmax as hierarchical_softmax
 from .targets import negative_sampling as negative_sampling
+from .targets import noise_needed as noise_needed
 from .targets import output_use as output_use
 from .targets import prefetch_path as prefetch_path
 from .torch_state import checkpoint_arrays as checkpoint_arrays

@@ -1,14 +1,25 @@
 """Weight matrices laid out for vector instructions, and operations on their rows."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from lexiloom.base.arrays import Floats
+from lexiloom.base.arrays import Floats, Ints, Longs
 from lexiloom.kernels.jit import helper
 from lexiloom.kernels.simd import prefetch, steps
 
 LINE = 16
 """The floats in a cache line. Rows are padded with zeros to whole lines, and start on one."""
 _ROWS_TO_MOVE = 1024
+
+
+class Rows(NamedTuple):
+    """The rows `matrix[numbers[first:past]]`."""
+
+    matrix: Floats
+    numbers: Ints
+    first: int
+    past: int
 
 
 def row_width(dim: int) -> int:
@@ -32,6 +43,13 @@ def random_matrix(rows: int, dim: int, seed: int) -> Floats:
     return matrix
 
 
+def reorder_rows(matrix: Floats, order: Longs) -> None:
+    """`matrix[:] = matrix[order]`, a cache line of each row at a time, which spares a copy of the whole."""
+    lines = matrix.view((np.void, LINE * matrix.itemsize))
+    for column in lines.T:
+        column[:] = column[order]
+
+
 def without_padding(matrix: Floats, dim: int) -> Floats:
     """The matrix, read-only, with its rows moved together in place, which spares a copy. The original is spoilt."""
     dense = matrix.reshape(-1)[: len(matrix) * dim].reshape(-1, dim)
@@ -46,3 +64,10 @@ def prefetch_row(matrix: Floats, row: int) -> None:
     width = matrix.shape[1]
     for d in steps(0, width, LINE):
         prefetch(matrix, row * width + d)
+
+
+@helper
+def prefetch_rows(rows: Rows, first: int, count: int) -> None:
+    """Start to fetch up to `count` of the rows from memory, from place `first` of their numbers."""
+    for i in steps(first, min(first + count, rows.past), 1):
+        prefetch_row(rows.matrix, rows.numbers[np.uint64(i)])

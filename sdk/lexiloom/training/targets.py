@@ -2,6 +2,9 @@
 
 A target is an output row and a sign. Negative sampling takes the true word's row with +1, and the rows of a few noise
 words with -1. Hierarchical softmax takes each node on the word's path down a Huffman tree, with +1 for a left turn.
+
+A noise word's row is seldom in the cache, so each draw serves several positions of the text, `lag` apart. A position
+still has independent draws, and with a lag wider than the window so has every context word.
 """
 
 from typing import NamedTuple
@@ -13,8 +16,8 @@ from lexiloom.kernels.jit import helper, int64
 from lexiloom.kernels.random import next_state, random_below, random_bits
 from lexiloom.kernels.simd import prefetch, steps
 from lexiloom.tokens.batch import row_offsets
-from lexiloom.training.matrices import prefetch_row
-from lexiloom.training.step import GROUP, STRIDE, TargetLists
+from lexiloom.training.matrices import LINE
+from lexiloom.training.step import GROUP, STRIDE, TargetLists, group_at
 
 NOISE_POWER = 0.75
 
@@ -47,6 +50,8 @@ class OutputLayer(NamedTuple):
     targets: Targets
     places: int
     """The same as `targets.places`, which a kernel cannot call."""
+    lag: int
+    """The distance between the positions that share a noise word."""
 
 
 class TargetSpan(NamedTuple):
@@ -135,12 +140,12 @@ def huffman_paths(counts: Longs) -> tuple[Longs, Ints]:
 @helper
 def draw_noise(noise: Codes, words: Ints, state: np.uint64) -> np.uint64:
     """Fill `words` with draws from an alias table."""
-    for index in range(len(words)):
+    for index in steps(0, len(words), 1):
         state = next_state(state)
         bucket = np.uint64(random_below(state, len(noise)))
         state = next_state(state)
         column = 2 if random_bits(state) > noise[bucket, 0] else 1
-        words[index] = noise[bucket, column]
+        words[np.uint64(index)] = noise[bucket, column]
     return state
 
 
@@ -151,34 +156,42 @@ def prefetch_path(targets: Targets, word: int) -> None:
         prefetch(targets.path_steps, targets.path_offsets[word + 1] - 1)
 
 
+def noise_needed(outputs: OutputLayer, positions: int) -> int:
+    """How many noise words `choose_targets` reads for a text of this length."""
+    return (positions + GROUP * outputs.lag) * (outputs.places // STRIDE) if outputs.targets.negatives else 0
+
+
 @helper
 def choose_targets(outputs: OutputLayer, word: int, noise: Ints, position: int, lists: TargetLists) -> TargetSpan:
     """List the targets of the word at `position`, and start to fetch their rows from memory.
 
-    `noise` has `negatives` words for each position. Odd and even positions use different halves of the lists.
+    Odd and even positions use different halves of the lists.
     """
-    targets = outputs.targets
-    first = 0 if targets.negatives else targets.path_offsets[word]
-    wanted = targets.negatives + 1 if targets.negatives else targets.path_offsets[word + 1] - first
-    start = end = (position & 1) * outputs.places
-    count = 0
+    matrix, private_start, targets, places, lag = outputs
+    first = 0 if targets.negatives else targets.path_offsets[np.uint64(word)]
+    wanted = targets.negatives + 1 if targets.negatives else targets.path_offsets[np.uint64(word + 1)] - first
+    start = end = (position & 1) * places
+    groups, count = places // STRIDE, 0
+    drawn = position * groups
     for group in steps(0, wanted, GROUP):
-        for index in range(GROUP):
-            number = min(group + index, wanted - 1)
-            if not targets.negatives:
-                step = targets.path_steps[np.uint64(first + number)]
-                row, sign = int64(step >> 1), -1 if step & 1 else 1
-            elif number == 0:
-                row, sign = word, 1
-            else:
-                row = int64(noise[np.uint64(position * targets.negatives + number - 1)])
-                sign = 0 if row == word else -1
-            if group + index >= wanted:
-                sign = 0  # Places left over repeat the last row, to no effect.
-            if row < targets.busy:
-                row += outputs.private_start
-            lists.rows[np.uint64(end + index)], lists.signs[np.uint64(end + index)] = row, sign
-            count += abs(sign)
-            prefetch_row(outputs.matrix, row)
-        end += STRIDE
+        row = 0
+        for index in steps(0, GROUP, 1):
+            sign = 0  # Places left over repeat the last row, to no effect.
+            if group + index < wanted:
+                if not targets.negatives:
+                    step = int64(targets.path_steps[np.uint64(first + group + index)])
+                    row, sign = step >> 1, 1 - 2 * (step & 1)
+                elif group + index == 0:
+                    row, sign = word, 1
+                else:
+                    row = int64(noise[np.uint64(drawn + index * lag * groups)])
+                    sign = 0 if row == word else -1
+            place = np.uint64(end + index)
+            lists.rows[place], lists.signs[place] = row + private_start if row < targets.busy else row, sign
+            count += sign & 1
+        starts = group_at(matrix, lists, end).starts
+        for d in steps(0, matrix.shape[1], LINE):
+            for index in range(GROUP):
+                prefetch(matrix, starts[index] + d)
+        end, drawn = end + STRIDE, drawn + 1
     return TargetSpan(start, end, count)

@@ -37,6 +37,8 @@ def train(source: lx.Source, options: FastTextOptions) -> lx.Model:
     if earlier:  # All of Facebook's buckets stay, so that its vectors for unknown words stay as they were.
         kept = np.arange(earlier.buckets, dtype=np.uint32) if earlier.used is None else earlier.used
     used = _distinct(np.concatenate([buckets, kept]))
+    ngrams = positions_in(used, buckets)
+    places = _places_by_first_use(ngrams, len(used))
 
     trainer = Word2VecTrainer(
         source, corpus, options.replace(min_n=min_n, max_n=max_n, ngram_cap=cap, mode=mode), extra_rows=len(used)
@@ -44,12 +46,12 @@ def train(source: lx.Source, options: FastTextOptions) -> lx.Model:
     if earlier:
         trainer.inputs[size:] = 0  # A new bucket was a row of zeros until now.
         trainer.inputs[corpus.earlier_rows, :dim] = earlier.word_rows[: len(corpus.earlier_rows)]
-        trainer.inputs[size + positions_in(used, kept), :dim] = earlier.ngram_rows
-    rows = np.insert(size + positions_in(used, buckets), offsets[:-1], np.arange(size)).astype(np.int32)
+        trainer.inputs[size + places[positions_in(used, kept)], :dim] = earlier.ngram_rows
+    rows = np.insert(size + places[ngrams], offsets[:-1], np.arange(size)).astype(np.int32)
     parts = Parts(offsets + np.arange(size + 1), rows)
-    learned = trainer.run(
-        "fasttext", parts._replace(shares=capped_shares(corpus.counts, offsets, cap)) if cap else parts
-    )
+    if cap:
+        parts = parts._replace(shares=capped_shares(corpus.counts, offsets, cap))
+    learned = trainer.run("fasttext", parts, extra_order=places)
 
     arrays = {"word_rows": learned.inputs[:size], "ngram_rows": learned.inputs[size:], "used": used}
     arrays |= learned.arrays
@@ -70,6 +72,18 @@ def capped_shares(counts: lx.Longs, offsets: lx.Longs, cap: int) -> lx.Floats:
     shared = np.minimum(cap / counts, 1)
     own = 1 + ngrams * (1 - shared)
     return np.insert(np.repeat(shared, ngrams), offsets[:-1], own).astype(np.float32)
+
+
+def _places_by_first_use(ngrams: lx.Longs, rows: int) -> lx.Longs:
+    """Where each row stands during training.
+
+    The commonest words come first, so their n-grams fill few pages of memory, and a rare word's own lie side by side.
+    """
+    first_use = np.full(rows, len(ngrams))
+    np.minimum.at(first_use, ngrams, np.arange(len(ngrams)))
+    places = np.empty(rows, np.int64)
+    places[np.argsort(first_use, kind="stable")] = np.arange(rows)
+    return places
 
 
 def _lengths(options: FastTextOptions, chinese: bool) -> tuple[int, int]:
