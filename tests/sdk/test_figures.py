@@ -134,7 +134,7 @@ def test_groups_in_every_form_and_unknown_words(topic_model, tmp_path, caplog):
         (words, by_group),
         (tmp_path / "w.csv", "kind"),
     ]:
-        drawn = lx.plot(topic_model, given, groups=groups)
+        drawn = lx.plot(topic_model, given, groups=groups, column="word" if groups == "kind" else None)
         assert {point.label: drawn.groups[point.group] for point in drawn} == {
             "cat": "animal",
             "dog": "animal",
@@ -159,6 +159,9 @@ def test_the_caption_names_the_method_that_was_used(topic_model, tmp_path):
     assert drawn.caption in " ".join(svg_texts(tmp_path / "m.svg"))
     assert lx.plot(topic_model, ANIMALS, method="tsne").caption.startswith("t-SNE")
     assert lx.plot(topic_model, ANIMALS[:3], method="tsne").caption.startswith("PCA")
+    lx.plot(topic_model, ANIMALS, tmp_path / "m.svg", caption="图 1：" + "很长的标题，" * 20)
+    lines = svg_texts(tmp_path / "m.svg")[len(ANIMALS) + 2 :]
+    assert "".join(lines) == "图 1：" + "很长的标题，" * 20 and 40 < len(lines[0]) < 55 and lines[1][0] != "，"
     lx.plot(topic_model, ANIMALS, tmp_path / "m.svg", caption=False)
     assert len(svg_texts(tmp_path / "m.svg")) == len(ANIMALS) + 2
 

@@ -224,6 +224,8 @@ def test_a_tables_columns_and_rows_come_along(suffix, topic_model, tmp_path):
     for keep, names in [((), []), (["day"], ["day"])]:
         fewer = lx.TextIndex.from_file(topic_model, path, column="text", keep=keep)
         assert (fewer.columns, fewer.search("dog")[0].line) == (names, hit.line)
+        grown = fewer.with_file(path, column="text")
+        assert grown.columns == names and "Left out the columns id" in grown.report.notes[0]
     with pytest.raises(lx.InputError, match="no column 'key'"):
         index.with_file(path, column="text", ids="key")
 

@@ -149,11 +149,20 @@ class TextIndex:
         cancel: threading.Event | None = None,
         **reading: Any,
     ) -> Self:
-        """`with_texts` for a file's rows, which are read as by `from_file`."""
+        """`with_texts` for a file's rows, which are read as by `from_file`. By default it keeps the index's columns."""
         from lexiloom.analysis.index.reading import read_file_rows
 
         with watch(progress, cancel):
-            return self._grown(*read_file_rows(source, ReadOptions.parse(reading, "with_file"), keep, ids))
+            texts, rows, read = read_file_rows(source, ReadOptions.parse(reading, "with_file"), keep, ids)
+            wanted = [*self.columns, ID_COLUMN] if ids is not None else self.columns
+            # A column that was left out of the index on purpose must not come in with the next file.
+            if keep is None and (others := [name for name in rows.columns if name not in wanted]):
+                rows = rows._replace(columns={name: rows.columns[name] for name in rows.columns if name in wanted})
+                note = (
+                    f"Left out the columns {', '.join(others):.200}, which the index lacks. `keep` (--keep) adds them."
+                )
+                read = msgspec.structs.replace(read, notes=(*read.notes, note))
+            return self._grown(texts, rows, read)
 
     def search(self, query: str, k: int = 10, *, report: Reporter = None) -> list[Hit]:
         """The `k` texts nearest to the query by cosine. `report` hears of query tokens that have no vector."""

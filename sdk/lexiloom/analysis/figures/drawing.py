@@ -2,7 +2,7 @@
 
 import io
 import math
-import textwrap
+import re
 import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -32,6 +32,8 @@ _AREA_FOR_LABELS = 7  # The map has so many times the area of its labels, so tha
 _LEADER_FROM = 7  # A label that is farther from its point gets a line to it.
 _MAX_LABEL_CHARACTERS, _MAX_CAPTION_CHARACTERS = 40, 2000
 _MAX_PIXELS = 40e6
+# A line may break before a space, or before a Chinese character, which keeps the punctuation that follows it.
+_UNBROKEN = re.compile(r" ?\S[^ \u3041-\u9fff]{0,30}")
 _METADATA: dict[str, dict[str, Any]] = {  # Without a date, the same map gives the same bytes.
     "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
     "pdf": {"CreationDate": None},
@@ -135,7 +137,7 @@ def _texts(drawing: Drawing, needs_glyphs: bool) -> tuple[list[_Text], list[_Tex
 
 
 def _draw_map(page: _Page, drawing: Drawing, labels: list[_Text]) -> Box:
-    sizes = [(label.width + _GAP, label.height) for label in labels]
+    sizes = [(label.width + 1.5 * _GAP, label.height) for label in labels]
     side = max(_LEAST_SIDE, math.sqrt(_AREA_FOR_LABELS * sum(width * height for width, height in sizes)))
     places = np.array([(point.x, point.y) for point in drawing.points])
     places -= (places.min(axis=0) + places.max(axis=0)) / 2
@@ -178,14 +180,14 @@ def _draw_legend(page: _Page, legend: list[_Text], frame: Box, top: float) -> fl
 
 
 def _draw_caption(page: _Page, caption: _Text, frame: Box, top: float) -> float:
-    def lines_of(characters: int) -> list[_Text]:
-        return [caption._replace(text=line) for line in textwrap.wrap(caption.text, characters)]
-
-    room = frame.right - frame.left
-    characters = max(int(len(caption.text) * room / max(caption.width, 1)), 1)
-    while characters > 1 and any(line.width > room for line in lines_of(characters)):
-        characters -= 1
-    for line in lines_of(characters):
+    lines = [caption._replace(text="")] if caption.text else []
+    for piece in _UNBROKEN.findall(caption.text):
+        longer = caption._replace(text=lines[-1].text + piece)
+        if longer.width <= frame.right - frame.left:
+            lines[-1] = longer
+        else:
+            lines.append(caption._replace(text=piece.lstrip()))
+    for line in lines:
         top -= line.height + 1
         page.write(line, frame.left, top + line.height / 2, ha="left")
     return top

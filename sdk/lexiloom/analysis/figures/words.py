@@ -63,7 +63,7 @@ def _distinct(pairs: Iterable[tuple[str, object]]) -> dict[str, str | None]:
 
 
 def _read_table(path: StrPath, groups: Groups | None, reading: ReadOptions) -> tuple[list[str], Groups | None]:
-    reader = RowReader(reading if reading.column is not None else reading.replace(column="word"))
+    reader = RowReader(reading)
     words, names = list[str](), list[str | None]()
     for batch in (batch for file in list_files(path) for batch in reader.batches(file)):
         filled = [at for at, text in enumerate(batch.texts) if text.strip()]
