@@ -14,7 +14,7 @@ import safetensors.numpy
 
 import lexiloom as lx
 from lexiloom.analysis.index import duplicates
-from lexiloom.api import index_embedder
+from lexiloom.api import saved_embedder
 from lexiloom.io import mapping
 from lexiloom.io.loom import Loom
 from tests.support import run_cli
@@ -138,7 +138,7 @@ def test_a_spec_is_saved_without_its_secrets(tmp_path):
 
 @pytest.mark.parametrize("kind", ["large model", "checkpoint"])
 def test_an_embedder_outside_the_file_is_found_after_moves(kind, request, tmp_path, monkeypatch):
-    monkeypatch.setattr(index_embedder, "CARRIED_UP_TO_BYTES", 0)
+    monkeypatch.setattr(saved_embedder, "CARRIED_UP_TO_BYTES", 0)
     (project := tmp_path / "project" / "models").mkdir(parents=True)
     if kind == "checkpoint":
         shutil.copytree(request.getfixturevalue("tiny_bert"), project / "m")
@@ -171,6 +171,19 @@ def test_an_embedder_outside_the_file_is_found_after_moves(kind, request, tmp_pa
         lx.load("m").with_tokenizer("char").save("m")
         with pytest.raises(lx.InputError, match="other vectors"):
             answer("alone.index")
+
+
+def test_a_predictor_gives_its_own_advice_about_its_embedder(topic_loom, tmp_path, monkeypatch):
+    monkeypatch.setattr(saved_embedder, "CARRIED_UP_TO_BYTES", 0)
+    model, probe = tmp_path / "m.loom", tmp_path / "p.loom"
+    shutil.copy(topic_loom, model)
+    lx.fit("probe", ["cat dog", "red blue", "dog", "blue"], labels=["a", "b", "a", "b"], embedder=model, output=probe)
+    lx.load(model).with_tokenizer("char").save(model)
+    with pytest.raises(lx.InputError, match=r"other vectors\. Put .* fit the predictor again\.$"):
+        lx.load(probe)
+    model.unlink()
+    with pytest.raises(lx.InputError, match=r"not there now.* Put .* fit the predictor again\.$"):
+        lx.load(probe)
 
 
 def test_a_save_that_is_stopped_loses_nothing(saved, monkeypatch):

@@ -6,16 +6,16 @@ import os
 import threading
 from typing import TYPE_CHECKING, Any, cast
 
+from lexiloom.api.creating import create_embedder
 from lexiloom.base.arguments import checks_keywords
-from lexiloom.base.errors import InputError, OptionError, PluginError, SpecError
+from lexiloom.base.errors import InputError, OptionError, SpecError
 from lexiloom.base.progress import ProgressCallback, watch
 from lexiloom.io.paths import StrPath, is_hub_id, is_local
-from lexiloom.plugins.options import Options
-from lexiloom.plugins.registry import Registry, blaming, registry
+from lexiloom.plugins.registry import Registry, registry
 from lexiloom.plugins.specs import EmbedderSpec, PredictorSpec
 from lexiloom.tokens.syntax import Call, parse_spec
 from lexiloom.tokens.tokenizer import tokenizer as make_tokenizer
-from lexiloom.vectors.embedder import Embedder, TextEmbedder
+from lexiloom.vectors.embedder import Embedder
 
 if TYPE_CHECKING:
     from lexiloom.prediction.predictor import Predictor
@@ -43,7 +43,7 @@ def embedder(
     plugins = plugins or registry()
     with watch(progress, cancel):
         if call := _call(spec, plugins) or _checkpoint_call(spec, plugins):
-            return _create(Call(call.name, {**call.options, **options}), plugins)
+            return create_embedder(Call(call.name, {**call.options, **options}), plugins)
         if unknown := options.keys() - {"tokenizer", "limit", "encoding"}:
             raise OptionError(f"{min(unknown)} is not an option of a vector file, which {spec} is taken to be.")
         from lexiloom.api.predictor_files import refuse_saved_predictor
@@ -101,7 +101,7 @@ def load(
             file_options = {"tokenizer": tokenizer, "limit": limit, "encoding": encoding}
             if given := [name for name, value in file_options.items() if value is not None]:
                 raise OptionError(f"{given[0]} applies to a vector file, and {path} is a checkpoint.")
-            return cast("Model", _create(call, plugins))
+            return cast("Model", create_embedder(call, plugins))
         from lexiloom.vectors.reading import read_model
 
         return read_model(path, tokenizer, limit, encoding, plugins)
@@ -140,17 +140,3 @@ def _checkpoint_call(path: StrPath, plugins: Registry) -> Call | None:
         f"{name} is not a checkpoint that any embedder opens. A checkpoint's folder has a config.json, a modules.json"
         " or an options.json."
     )
-
-
-def _create(call: Call, plugins: Registry) -> Embedder:
-    spec = plugins.embedder(call.name)
-    if spec.create is None:
-        raise SpecError(f"{call.name} has no ready model. Train one, and give the path of its file.")
-    options = (spec.options or Options).parse(call.options, call.name)
-    with blaming(call.name):
-        made = spec.create(options)
-    if not isinstance(made, Embedder):
-        raise PluginError(f"The embedder {call.name} must have dim, embed and fingerprint; see lx.TextEmbedder.")
-    if isinstance(made, TextEmbedder):
-        made.spec, made.version = str(Call(call.name, options.changed())), plugins.plugin_of(spec).version
-    return made

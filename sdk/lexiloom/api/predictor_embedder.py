@@ -12,7 +12,7 @@ import numpy as np
 
 from lexiloom.analysis.index.rows import Rows
 from lexiloom.analysis.index.storage import Contents, EmbedderRecord
-from lexiloom.api.index_embedder import SavedEmbedder, describe, option_paths
+from lexiloom.api.saved_embedder import Advice, SavedEmbedder, describe, option_paths
 from lexiloom.base.arrays import Floats
 from lexiloom.base.errors import OutputError
 from lexiloom.io.loom import Loom
@@ -26,6 +26,10 @@ _TEXTS = [
     "The train leaves at 9, Anna said. 火车九点从北京开往上海。",
     "One word leads to another. 一句接着一句。" * 40 + "The end.",
 ]
+_ADVICE = Advice(
+    if_absent="Put the embedder back, or fit the predictor again.",
+    if_different="Put the earlier embedder back in its place, or fit the predictor again.",
+)
 
 
 class EmbedderKeeper:
@@ -53,7 +57,7 @@ class EmbedderKeeper:
 def kept_embedder(loom: Loom, path: str, plugins: Registry) -> Embedder:
     record = msgspec.json.decode(loom.arrays[_RECORD].tobytes(), type=EmbedderRecord)
     carried = loom if "vectors" in loom.arrays else None
-    return SavedEmbedder(path, record, carried, _contents(loom.arrays[_VECTORS]), plugins).open()
+    return SavedEmbedder(path, record, carried, _contents(loom.arrays[_VECTORS]), plugins, _ADVICE).open()
 
 
 def _contents(vectors: Floats) -> Contents:

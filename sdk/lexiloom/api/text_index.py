@@ -14,8 +14,8 @@ from lexiloom.analysis.index.duplicates import find_leaders
 from lexiloom.analysis.index.hits import Hit, hit_at
 from lexiloom.analysis.index.rows import ID_COLUMN, Rows, decode_cell, decode_text, given_columns
 from lexiloom.analysis.index.storage import Contents, read_index, write_index
-from lexiloom.api.index_embedder import SavedEmbedder, describe, option_paths
 from lexiloom.api.loading import embedder as open_embedder
+from lexiloom.api.saved_embedder import Advice, SavedEmbedder, describe, option_paths
 from lexiloom.base.arguments import check_k, checks_keywords
 from lexiloom.base.arrays import Floats
 from lexiloom.base.errors import InputError, OptionError, check_choice
@@ -37,6 +37,10 @@ Reporter = Callable[[Report], object] | None
 # Means of word vectors lie close together even for unrelated texts, so their cosine alone cannot tell duplicates.
 _STATIC_DUPLICATES, _OTHER_DUPLICATES = (0.9, 0.7), (0.95, 0.0)
 _SHOWN_ROWS = 5
+_ADVICE = Advice(
+    if_absent="Give it, as in TextIndex.load(INDEX, embedder=...) or `lexiloom search MODEL QUERY -i INDEX`.",
+    if_different="Use that one, or make the index again.",
+)
 
 
 @checks_keywords
@@ -107,7 +111,7 @@ class TextIndex:
         """Open a saved index. It finds its own embedder; one that is given must be the same, or it is refused."""
         index = object.__new__(cls)
         index._contents, record, carried = read_index(path)
-        saved = SavedEmbedder(os.fspath(path), record, carried, index._contents, plugins)
+        saved = SavedEmbedder(os.fspath(path), record, carried, index._contents, plugins, _ADVICE)
         index._embedder, index._paths, index._plugins = saved, {}, plugins
         if embedder is not None:
             saved.check(index._adopt(embedder))

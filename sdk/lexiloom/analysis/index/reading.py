@@ -29,7 +29,7 @@ def read_file_rows(
     source: StrPath, reading: ReadOptions, keep: Iterable[Column] | None, ids: Column | None
 ) -> FileRows:
     """With the columns to `keep`, or else all. The column `ids`, or else one that is headed id, is kept as `id`."""
-    kept = None if keep is None else [keep] if isinstance(keep, str | int) else list(keep)
+    kept: list[Column] | None = None if keep is None else [keep] if isinstance(keep, str | int) else list(keep)
     reader = _NumberingReader(reading, all_columns=kept != [] or ids is not None)
     texts, columns = list[str](), dict[str, list[Any]]()
     files, file_numbers, lines = dict[str, int](), list[int](), list[int]()

@@ -24,18 +24,19 @@ from lexiloom.io.tensors import Arrays
 
 _VERSION = 1
 _PREFIX = "index."
+_Float32 = Annotated[float, msgspec.Meta(ge=-3.4e38, le=3.4e38)]
 
 
 class Location(msgspec.Struct, frozen=True):
-    """Where a file or a folder was when the index was saved."""
+    """Where a file or a folder was when its record was saved."""
 
     absolute: str
     relative: str
-    """To the index's folder."""
+    """To the folder of the file that holds the record."""
 
 
 class EmbedderRecord(msgspec.Struct, frozen=True, kw_only=True):
-    """What identifies an index's embedder, and how to open it again if the file does not carry it."""
+    """What identifies a file's embedder, and how to open it again if the file does not carry it."""
 
     name: str
     """For messages."""
@@ -46,7 +47,7 @@ class EmbedderRecord(msgspec.Struct, frozen=True, kw_only=True):
     """The spec's options that name files. For a model, the one key is `model`."""
     stamp: tuple[int, int] = (0, 0)
     """The size and date of a model's file. While they hold, the model need not be read whole to be recognised."""
-    probe: list[list[float]] = []
+    probe: list[list[_Float32]] = []
     """The vectors of one text as a document and as a query."""
 
 

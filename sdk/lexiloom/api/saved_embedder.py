@@ -1,4 +1,4 @@
-"""How a saved index gets its embedder back, and knows it from any other.
+"""How the file of an index or a predictor gets its embedder back, and knows it from any other.
 
 A static model travels inside the file, unless it is large and has a file of its own. Any other embedder is recorded as
 its spec, which is parsed and never run. Paths are recorded twice, so that they hold when either file moves.
@@ -9,14 +9,14 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from lexiloom.analysis.index.rows import decode_text
 from lexiloom.analysis.index.storage import Contents, EmbedderRecord, Location, is_index
-from lexiloom.api.loading import embedder as open_embedder
+from lexiloom.api.creating import create_embedder
 from lexiloom.base.arrays import Floats
 from lexiloom.base.errors import InputError, LexiloomError
 from lexiloom.io.loom import Loom
@@ -39,7 +39,13 @@ _SECRET_OPTION = re.compile(
 _PROBE_CHARACTERS = 200
 _RECHECKED_TEXTS = 16
 _LEAST_COSINE = 0.999  # One checkpoint in another precision, or on another device, stays above this.
-_HOW_TO_GIVE = "Give it, as in TextIndex.load(INDEX, embedder=...) or `lexiloom search MODEL QUERY -i INDEX`."
+
+
+class Advice(NamedTuple):
+    """What a user can do about a file's embedder, which depends on the kind of file."""
+
+    if_absent: str
+    if_different: str
 
 
 def option_paths(embedder: Embedder, plugins: Registry | None) -> dict[str, str]:
@@ -54,19 +60,19 @@ def option_paths(embedder: Embedder, plugins: Registry | None) -> dict[str, str]
 
 
 def describe(
-    embedder: Embedder, paths: dict[str, str], contents: Contents, index: Path
+    embedder: Embedder, paths: dict[str, str], contents: Contents, output: Path
 ) -> tuple[EmbedderRecord, Loom | None]:
-    """The record to save at `index`, and the model if the file is to carry it."""
+    """The record to save at `output`, and the model if the file is to carry it."""
     if _is_plain_model(embedder):
         assert isinstance(embedder, Model)
         record = EmbedderRecord(name=repr(embedder), is_static=True)
         if (file := _large_file_of(embedder)) is None:
             return record, loom_of(embedder, training_state=False)
-        found_by = {"paths": {_MODEL: _location(file, index)}, "stamp": _stamp(file)}
+        found_by = {"paths": {_MODEL: _location(file, output)}, "stamp": _stamp(file)}
         return msgspec.structs.replace(record, fingerprint=embedder.fingerprint(), **found_by), None
     call, spec = _call_of(getattr(embedder, "spec", "")), ""
     is_unsaved = getattr(embedder, "training", None) and call and not call.options  # It has only just been trained.
-    if call and not is_unsaved:  # An index is a file that people pass on, so it holds no secret.
+    if call and not is_unsaved:  # People pass such files on, so they hold no secret.
         spec = spec_of(
             call.name, {name: value for name, value in call.options.items() if not _SECRET_OPTION.search(name)}
         )
@@ -75,20 +81,26 @@ def describe(
         is_static=isinstance(embedder, Model),
         fingerprint=embedder.fingerprint(),
         spec=spec,
-        paths={name: _location(path, index) for name, path in paths.items()},
+        paths={name: _location(path, output) for name, path in paths.items()},
         probe=_probe(embedder, contents).tolist(),
     )
     return record, None
 
 
 class SavedEmbedder:
-    """The embedder of the index that was read from `index`."""
+    """The embedder of the file at `path`. `contents` has some texts with the vectors that it gave them."""
 
     def __init__(
-        self, index: str, record: EmbedderRecord, carried: Loom | None, contents: Contents, plugins: Registry | None
+        self,
+        path: str,
+        record: EmbedderRecord,
+        carried: Loom | None,
+        contents: Contents,
+        plugins: Registry | None,
+        advice: Advice,
     ) -> None:
-        self.record = record
-        self._name, self._folder = index, Path(index).expanduser().resolve().parent
+        self.record, self._advice = record, advice
+        self._name, self._folder = path, Path(path).expanduser().resolve().parent
         self._carried, self._contents, self._plugins = carried, contents, plugins or registry()
 
     def open(self) -> Embedder:
@@ -101,15 +113,12 @@ class SavedEmbedder:
         if call := _call_of(record.spec):
             if call.name not in self._plugins.specs(EmbedderSpec):
                 raise InputError(f"{self._name} needs the embedder {call.name!r}. Install the plugin that has it.")
-            # With its brackets, a spec cannot be taken for the name of a file.
-            spec = spec_of(call.name, {**call.options, **paths}) if call.options or paths else f"{call.name}()"
-            embedder = open_embedder(spec, plugins=self._plugins)
+            embedder = create_embedder(Call(call.name, {**call.options, **paths}), self._plugins)
         elif record.is_static and _MODEL in paths:
             embedder = read_model(paths[_MODEL], plugins=self._plugins)
         else:
-            raise InputError(
-                f"{self._name} was made with {record.name:.200}, which it cannot open by itself. {_HOW_TO_GIVE}"
-            )
+            problem = f"{self._name} was made with {record.name:.200}, which it cannot open by itself."
+            raise InputError(f"{problem} {self._advice.if_absent}")
         self.check(embedder)
         return embedder
 
@@ -148,8 +157,8 @@ class SavedEmbedder:
 
     def _refusal(self, problem: str) -> InputError:
         return InputError(
-            f"{self._name} was made with another embedder, {self.record.name:.200}: {problem}. Use that one, or make"
-            " the index again."
+            f"{self._name} was made with another embedder, {self.record.name:.200}: {problem}."
+            f" {self._advice.if_different}"
         )
 
     def _find(self, location: Location) -> str:
@@ -159,8 +168,8 @@ class SavedEmbedder:
             if not is_elsewhere and (os.path.isfile(place) or os.path.isdir(place)):
                 return place
         raise InputError(
-            f"{self._name} needs its embedder, which was at {location.absolute:.300} and is not there now. Put it in"
-            f" the index's folder, or say where it is. {_HOW_TO_GIVE}"
+            f"{self._name} needs its embedder, which was at {location.absolute:.300} and is not there now. It is also"
+            f" looked for in {self._folder}. {self._advice.if_absent}"
         )
 
     def _places(self, location: Location) -> Iterator[str]:
@@ -175,7 +184,7 @@ def _is_plain_model(embedder: Embedder) -> bool:
 
 
 def _large_file_of(model: Any) -> Path | None:
-    """The file that opens as exactly this model, if it is too large to copy into an index."""
+    """The file that opens as exactly this model, if it is too large to copy into another."""
     origin = model._origin
     if origin is None or origin.stamp[1] <= CARRIED_UP_TO_BYTES or origin.limit or origin.encoding:
         return None
@@ -191,10 +200,10 @@ def _stamp(file: Path) -> tuple[int, int]:
     return file.stat().st_size, file.stat().st_mtime_ns
 
 
-def _location(path: str | Path, index: Path) -> Location:
+def _location(path: str | Path, output: Path) -> Location:
     relative = Path(path).name
     with suppress(ValueError):  # On Windows, no relative path leads to another drive.
-        relative = Path(os.path.relpath(os.path.realpath(path), index.expanduser().resolve().parent)).as_posix()
+        relative = Path(os.path.relpath(os.path.realpath(path), output.expanduser().resolve().parent)).as_posix()
     return Location(os.fspath(path), relative)
 
 
