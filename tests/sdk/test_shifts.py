@@ -1,5 +1,6 @@
 import json
 import random
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from scipy.linalg import orthogonal_procrustes
 from scipy.stats import ortho_group
 
 import lexiloom as lx
+from lexiloom_plugins.distill.pieces import piece_arrays
 from tests.support import run_cli
 
 WORDS = [f"w{rank}" for rank in range(2000)]
@@ -42,13 +44,42 @@ def test_given_pairs_translate_the_other_words():
         lx.align(model, other, pairs=[("a", "b", "c")])
 
 
-def test_subwords_turn_with_the_words_and_survive_a_save(topic_file, tmp_path):
-    model = lx.train("fasttext", topic_file, dim=4, epochs=1, threads=1)
-    rotation = ortho_group.rvs(4, random_state=0)
-    lx.align(model, lx.Model(model.words, model.vectors @ rotation)).save(tmp_path / "m.loom")
-    aligned = lx.load(tmp_path / "m.loom")
-    np.testing.assert_allclose(aligned["horses"], model["horses"] @ rotation, atol=1e-4)
-    assert aligned.tokenizer.spec == model.tokenizer.spec
+@pytest.fixture(scope="module", params=["fasttext", "distill"])
+def with_subwords(request, topic_file):
+    if request.param == "fasttext":
+        return lx.train("fasttext", topic_file, dim=4, epochs=1, threads=1)
+    described = {"training": lx.Training(embedder="distill"), "arrays": piece_arrays(["s"], np.float32(TRUTH[-1:, :4]))}
+    return lx.Model(["horse", *WORDS[:20]], TRUTH[:21, :4], tokenizer="whitespace", **described)
+
+
+@pytest.mark.parametrize(
+    ("precision", "training_state", "error"), [("float32", True, 1e-4), ("float32", False, 1e-4), ("int8", False, 0.02)]
+)
+def test_subwords_turn_with_the_words_and_survive_a_save(with_subwords, precision, training_state, error, tmp_path):
+    with_subwords.save(tmp_path / "m.loom", precision=precision, training_state=training_state)
+    model, rotation = lx.load(tmp_path / "m.loom"), ortho_group.rvs(4, random_state=0)
+    turned = lx.Model(model.words, model.vectors @ rotation)
+    lx.align(model, turned).save(tmp_path / "aligned.loom")
+    aligned = lx.load(tmp_path / "aligned.loom")
+    for word in ("horse", "horses"):
+        assert np.linalg.norm(aligned[word] - model[word] @ rotation) < error * np.linalg.norm(model[word])
+    assert (aligned.tokenizer.spec, aligned.precision) == (model.tokenizer.spec, precision)
+    assert lx.shift(model, turned)[0][1] < 1e-4 and lx.explain_shift(model, turned, ["horse"])[0].shared == 10
+
+
+def test_an_int8_model_is_never_widened_as_a_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr("lexiloom.analysis.procrustes._ROWS_AT_ONCE", 256)
+    words = [f"w{row}" for row in range(30_000)]
+    vectors = np.random.default_rng(0).standard_normal((len(words), 200), np.float32)
+    lx.Model(words, vectors).save(tmp_path / "a.loom", precision="int8")
+    lx.Model(words[1:], vectors[1:, ::-1]).save(tmp_path / "b.loom", precision="int8")
+    model, other = lx.load(tmp_path / "a.loom"), lx.load(tmp_path / "b.loom")
+    tracemalloc.start()
+    aligned, (explained,) = lx.align(model, other), lx.explain_shift(model, other, ["w5"])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < vectors.nbytes and explained.shared == 10
+    assert other.similar(aligned["w5"], 1) == [("w5", pytest.approx(1, abs=1e-3))]
 
 
 @pytest.mark.parametrize("call", [lx.align, lx.shift])

@@ -16,6 +16,8 @@ from lexiloom.base.arrays import Floats, Longs
 from lexiloom.base.errors import InputError, OptionError
 from lexiloom.base.progress import Progress, advance
 from lexiloom.base.report import Report
+from lexiloom.io.matrix import Matrix
+from lexiloom.io.row_buffer import RowBuffer
 from lexiloom.plugins.extensions import find
 from lexiloom.vectors.model import Model
 from lexiloom.vectors.neighbours import unit
@@ -24,6 +26,7 @@ from lexiloom.vectors.table import Subwords
 _ROWS_AT_ONCE = 1 << 14
 _ENOUGH_PER_DIMENSION = 4  # With fewer pairs, the rotation fits them far better than it fits other words.
 _PROBE_WORDS = 20
+_ROUNDING_DISTANCE = 0.1  # Between unit vectors. Rounding to int8 moves one far less, and a wrong rotation far more.
 
 
 class PairedRows(NamedTuple):
@@ -74,7 +77,8 @@ def align(
 ) -> Model:
     """The model, rotated so that its words lie as near as they can to the same words of `to`.
 
-    `pairs` are the words to match in place of all shared ones: `(word, word in to)`, or one word that both have.
+    It keeps its precision. `pairs` are the words to match in place of all shared ones: `(word, word in to)`, or one
+    word that both have.
     """
     check_models(model, to)
     if model.dim > to.dim:
@@ -108,7 +112,7 @@ def check_models(*models: object) -> None:
 
 def shared_words(model: Model, other: Model) -> PairedRows:
     """The words that both have, exactly as they are written."""
-    other_rows = other.rows_of(model.words).astype(np.int64)
+    other_rows = np.concatenate(list(map(other.rows_of, model._lexicon.batches())), dtype=np.int64)
     rows = np.flatnonzero(other_rows >= 0)
     return _with_directions(PairedRows(model, other, rows, other_rows[rows]))
 
@@ -131,29 +135,25 @@ def _given_pairs(model: Model, other: Model, pairs: Any) -> tuple[PairedRows, li
 
 def _with_directions(paired: PairedRows) -> PairedRows:
     """Without the pairs that have a vector of zeros."""
-    kept = [ours.any(axis=1) & theirs.any(axis=1) for ours, theirs in paired.blocks()]
-    return paired.select(np.concatenate(kept)) if kept else paired
+    ours, theirs = (model._neighbours.inverse_norms for model in (paired.model, paired.other))
+    return paired.select((ours[paired.rows] > 0) & (theirs[paired.other_rows] > 0))
 
 
 def _rotated(model: Model, rotation: Floats, notes: list[str]) -> Model:
     """A plugin's matrices of the model's width, such as fastText's n-grams, turn with the words."""
-
-    def turned(matrix: Floats) -> Floats:
-        product: Floats = matrix @ rotation
-        product.flags.writeable = False
-        return product
 
     def made(**plugin_state: Any) -> Model:
         described: dict[str, Any] = {"tokenizer": model._own_tokenizer, "plugins": model._plugins}
         report = Report(notes=tuple(notes))
         return Model(model._lexicon, vectors, counts=model.counts, report=report, **described, **plugin_state)
 
-    vectors, training = turned(model.matrix()[:]), model.training
+    model._check_all()
+    vectors, training = _turned(model.matrix(), rotation), model.training
     if training and "dim" in training.options:
         training = msgspec.structs.replace(training, options=training.options | {"dim": rotation.shape[1]})
     arrays = {
-        name: turned(array) if array.dtype == np.float32 and array.shape[1:] == (model.dim,) else array
-        for name, array in model.arrays.items()
+        name: _turned(array, rotation) if isinstance(array, Matrix) and array.shape[1] == model.dim else array
+        for name, array in model._arrays.items()
     }
     aligned = made(training=training, arrays=arrays)
     if _composes_alike(model, aligned, rotation):
@@ -161,6 +161,16 @@ def _rotated(model: Model, rotation: Floats, notes: list[str]) -> Model:
     notes.append("The model's subwords could not be rotated, so only the words of its vocabulary have vectors.")
     advance(Progress("Aligning", 1, 1, notice=notes[-1]))
     return made()
+
+
+def _turned(matrix: Matrix, rotation: Floats) -> Matrix:
+    """A block at a time, so that an int8 or float16 matrix is never widened as a whole."""
+    turned = RowBuffer(rotation.shape[1], matrix.precision)
+    turned.reserve(len(matrix))
+    for block in matrix.blocks():
+        turned.append(block @ rotation)
+        advance(Progress("Rotating", len(turned), len(matrix), "rows"))
+    return turned.finish()
 
 
 def _composes_alike(model: Model, aligned: Model, rotation: Floats) -> bool:
@@ -171,4 +181,4 @@ def _composes_alike(model: Model, aligned: Model, rotation: Floats) -> bool:
     words = model.completions("", _PROBE_WORDS)
     words += [word * 2 for word in words]
     expected, found = unit(before.compose(words)[0] @ rotation), unit(after.compose(words)[0])
-    return found.shape == expected.shape and np.allclose(found, expected, atol=1e-3)
+    return found.shape == expected.shape and bool(np.linalg.norm(found - expected, axis=1).max() < _ROUNDING_DISTANCE)

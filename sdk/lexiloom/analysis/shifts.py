@@ -19,7 +19,6 @@ from lexiloom.base.arrays import Doubles, Longs
 from lexiloom.base.errors import InputError, OptionError
 from lexiloom.tokens.chunks import text_list
 from lexiloom.vectors.model import Model, Ranking
-from lexiloom.vectors.neighbours import Neighbours
 
 _PEERS = 300  # The words of about the same frequency. A few that did change cannot move their median.
 _HALF_TRUSTED_COUNT = 20  # At 10, rare words still fill half of the list for two seeds; at 50, real changes drop out.
@@ -64,9 +63,7 @@ def shift(model: Model, other: Model, k: int = 20, *, min_count: int | None = No
     _, shifts = _distances(paired)
     candidates = np.arange(len(shifts)) if min_count is None else _common_enough(paired, min_count)
     best = candidates[np.argsort(-shifts[candidates], kind="stable")[:k]]
-    return [
-        (model.words[row], max(value, 0.0)) for row, value in zip(paired.rows[best], shifts[best].tolist(), strict=True)
-    ]
+    return list(zip(model.words_at(paired.rows[best]), shifts[best].clip(0).tolist(), strict=True))
 
 
 @checks_keywords
@@ -185,15 +182,10 @@ def _positions(paired: PairedRows, words: list[str], other_name: str) -> Longs:
 
 
 def _neighbour_lists(paired: PairedRows, positions: Longs, k: int) -> tuple[list[Ranking], list[Ranking]]:
-    words = paired.model.words
-
     def lists(model: Model, rows: Longs) -> list[Ranking]:
-        vectors = model.matrix()[rows]
-        found = Neighbours(vectors).nearest(vectors[positions], k, positions[:, None].tolist())
-        return [
-            [(words[row], cosine) for row, cosine in zip(paired.rows[at], cosines.tolist(), strict=True)]
-            for at, cosines in found
-        ]
+        asked, candidates = rows[positions], model._neighbours.among(np.sort(rows))
+        found = candidates.nearest(model.matrix()[asked], k, asked[:, None].tolist())
+        return [model._ranking(*each) for each in found]
 
     return lists(paired.model, paired.rows), lists(paired.other, paired.other_rows)
 
