@@ -93,7 +93,7 @@ def with_neighbours(embedder: Embedder, asked: list[str], neighbours: int) -> tu
     if neighbours:
         check_k(neighbours, "neighbours")
         check_size(max(len(asked), min(neighbours, len(embedder)), 2))
-        drawn = {embedder.words[embedder.index(word)] for word in asked if word in embedder}
+        drawn = set(embedder.words_at([embedder.index(word) for word in asked if word in embedder]))
         for number, ranking in enumerate(embedder.similar_batch(asked, neighbours)):
             owners |= {word: number for word, _ in ranking if word not in owners and word not in drawn}
     check_size(len(owners))

@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from lexiloom.analysis.figures.words import Groups, Words, grouped_words
 from lexiloom.analysis.projection import Method, Point, Projection, check_size, projected, with_neighbours
 from lexiloom.analysis.senses import word_vectors
@@ -119,13 +121,13 @@ def _format_of(path: StrPath) -> str:
 
 def _known_and_unknown(embedder: Embedder, words: list[str], neighbours: int) -> tuple[list[str], list[str]]:
     check_size(max(len(words), 2))
-    has_vector = dict(zip(words, word_vectors(embedder, words).any(axis=1).tolist(), strict=True))
+    has_vector = dict(zip(words, map(np.any, word_vectors(embedder, words)), strict=True))
     known, unknown = [word for word in words if has_vector[word]], [word for word in words if not has_vector[word]]
     if unknown:
         lacking = f"The model has no vector for {len(unknown):,} of the {len(words):,} words: {_named(unknown)}."
         if len(known) < (1 if neighbours else 2):
             raise InputError(f"{lacking} That leaves too few to draw.")
-        advance(Progress("Finding words", 1, 1, notice=f"{lacking} They are left out."))
+        advance(Progress("Finding words", 1, 1, notice=f"{lacking} The map leaves such words out."))
     return known, unknown
 
 
