@@ -4,7 +4,8 @@ import math
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from itertools import accumulate, islice
+from functools import partial
+from itertools import accumulate
 from statistics import fmean
 from typing import Any
 
@@ -83,25 +84,31 @@ class Loop:
         order = sorted(range(len(rows)), key=lambda at: -len(rows[at].ids))
         sizes = [len(rows[at].ids) if HEADS[self._task].per_token else 1 for at in order]
         found = dict(zip(order, self._forward([rows[at] for at in order]).split(sizes), strict=True))
-        logits = (found[at] for at in range(len(rows)))
-        return sum(
-            lesson.weight * _lesson_loss(self._task, lesson, torch.cat(list(islice(logits, len(lesson.rows)))))
-            for lesson in lessons
-        )
+        return _summed_loss(self._task, lessons, torch.cat([found[at] for at in range(len(rows))]))
 
 
-def _lesson_loss(task: lx.PredictionTask, lesson: Lesson, logits: Tensor) -> Tensor:
-    target = torch.from_numpy(lesson.target).to(logits.device)
-    if lesson.mix is not None:
-        logits = torch.from_numpy(lesson.mix).to(logits.device) @ logits
+def _summed_loss(task: lx.PredictionTask, lessons: list[Lesson], logits: Tensor) -> Tensor:
+    """All the lessons are taken at once, since on a GPU each call costs more than its arithmetic."""
+    on_device = partial(torch.as_tensor, device=logits.device)
+    if task == "tagging":  # A lesson's weight is its count of tagged tokens.
+        targets = on_device(np.concatenate([lesson.target for lesson in lessons]))
+        return functional.cross_entropy(logits, targets, ignore_index=IGNORED, reduction="sum")
+    targets = on_device(np.stack([lesson.target for lesson in lessons]))
+    if mixes := [torch.from_numpy(lesson.mix) for lesson in lessons if lesson.mix is not None]:
+        logits = on_device(torch.block_diag(*mixes)) @ logits
     match task:
+        case "classification":
+            losses = functional.cross_entropy(logits[:, :, None], targets, reduction="none")
         case "multilabel":
-            return functional.binary_cross_entropy_with_logits(logits[0], target)
+            losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
         case "regression":
-            return functional.mse_loss(logits[0], target)
-        case "answering" | "choice":  # These choose among the lines, which are tokens or endings.
-            return functional.cross_entropy(logits.T, target)
-    return functional.cross_entropy(logits, target, ignore_index=IGNORED)
+            losses = (logits - targets) ** 2
+        case _:  # Each lesson chooses among its own lines, which are endings or tokens.
+            counts = np.array([len(mix) for mix in mixes] or [lesson.tokens for lesson in lessons])
+            places = on_device(np.argwhere(np.arange(counts.max()) < counts[:, None]))
+            padded = logits.new_full((len(lessons), counts.max(), logits.shape[1]), -math.inf)
+            losses = functional.cross_entropy(padded.index_put(places.unbind(1), logits), targets, reduction="none")
+    return losses.mean(1) @ on_device([lesson.weight for lesson in lessons], dtype=losses.dtype)
 
 
 @contextmanager
