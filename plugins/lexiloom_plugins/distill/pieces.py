@@ -19,10 +19,11 @@ _PIECE = regex.compile(r"[\p{L}\p{M}]+|\d+|[^\s\p{C}\uFFFD]")
 def choose_pieces(corpus: lx.Corpus, word_count: int, teacher: lx.Embedder, most: int) -> list[str]:
     """The corpus's characters, ASCII's digits and letters, and then the teacher's subwords.
 
-    They are in lower case, and as the corpus's tokenizer would rewrite them. None is among the first `word_count` words.
+    They are in lower case, and as the corpus's tokenizer would rewrite them. A subword that is among the first
+    `word_count` words is left out. A character is not, since `limit` may drop the word, and nothing else can spell it.
     """
     texts = [text.lower() for text in plain_texts(corpus.words, corpus.tokenizer)]
-    taken = set(texts[:word_count])
+    taken = {text for text in texts[:word_count] if len(text) > 1}
 
     def new_pieces() -> Iterator[str]:
         characters = dict.fromkeys("".join([*texts, string.digits, string.ascii_lowercase]))

@@ -29,31 +29,32 @@ def train(source: lx.Source, options: DistillOptions) -> lx.Model:
     source.check_room(4 * rows * (2 * teacher.dim + 2 * dim), 4 * rows * dim, "Lower vocab_size, pieces or dim.")
 
     texts = [_JOINT.sub(" ", text) for text in plain_texts(words, corpus.tokenizer)]
-    vectors, known = _ask_teacher(teacher, [*texts, *pieces])
-    word_rows, piece_rows = np.flatnonzero(known[: len(words)]), np.flatnonzero(known[len(words) :])
-    if len(word_rows) < 2:
+    row_of, vectors = _ask_teacher(teacher, list(dict.fromkeys([*texts, *pieces])))
+    kept = [at for at, text in enumerate(texts) if text in row_of]
+    pieces = [piece for piece in pieces if piece in row_of]
+    if len(kept) < 2:
         raise lx.TrainingError(
-            f"Distilling needs two or more words that the teacher knows, and the corpus has {len(word_rows)}."
+            f"Distilling needs two or more words that the teacher knows, and the corpus has {len(kept)}."
             " Give more text, or a teacher for this language."
         )
-    vectors = reduce_dimensions(vectors[known], dim)
+    vectors = reduce_dimensions(vectors, dim)
 
     notes = []
     if rarer := len(corpus.words) - len(words):
         notes.append(f"Left out the {rarer:,} rarest words, past vocab_size. Their pieces give them vectors.")
-    if unknown := [words[row] for row in np.flatnonzero(~known[: len(words)]).tolist()]:
+    if unknown := [word for word, text in zip(words, texts, strict=True) if text not in row_of]:
         examples = ", ".join(f"{word!r:.40}" for word in unknown[:5])
         notes.append(f"Left out {len(unknown):,} words that the teacher does not know, most often {examples}.")
     pooling = options.pooling or ("sif" if corpus.tokens >= _MIN_TOKENS_FOR_SIF else "mean")
     chosen = options.replace(dim=dim, pooling=pooling)
     return lx.Model(
-        [words[row] for row in word_rows.tolist()],
-        vectors[: len(word_rows)],
-        counts=counts[word_rows],
+        [words[at] for at in kept],
+        vectors[[row_of[texts[at]] for at in kept]],
+        counts=counts[kept],
         tokenizer=corpus.tokenizer,
         training=lx.Training(embedder="distill", options=chosen.to_dict(), tokens=corpus.tokens),
         report=msgspec.structs.replace(corpus.report, notes=(*corpus.report.notes, *notes)),
-        arrays=piece_arrays([pieces[row] for row in piece_rows.tolist()], vectors[len(word_rows) :]),
+        arrays=piece_arrays(pieces, vectors[[row_of[piece] for piece in pieces]]),
     )
 
 
@@ -83,8 +84,8 @@ def _open_teacher(name: str, plugins: lx.Registry) -> lx.Embedder:
     return lx.require(teacher, lx.Embedder)
 
 
-def _ask_teacher(teacher: lx.Embedder, texts: list[str]) -> tuple[lx.Floats, lx.Bools]:
-    """Each text's vector, and whether the teacher knows any of the text."""
+def _ask_teacher(teacher: lx.Embedder, texts: list[str]) -> tuple[dict[str, int], lx.Floats]:
+    """The row of each text that the teacher knows, and the vectors."""
     vectors = np.empty((len(texts), teacher.dim), np.float32)
     reports: list[lx.Report] = []
     for start in range(0, len(texts), _TEXTS_AT_ONCE):
@@ -95,4 +96,5 @@ def _ask_teacher(teacher: lx.Embedder, texts: list[str]) -> tuple[lx.Floats, lx.
     lx.advance(lx.Progress("Distilling", len(texts), len(texts), "words"))
     # SentencePiece reads any unknown word as a space and <unk>, so all such words would share one vector.
     unknown = {token for report in reports for token in report.unknown_tokens}
-    return vectors, vectors.any(axis=1) & np.array([text not in unknown for text in texts], np.bool_)
+    known = [row for row in np.flatnonzero(vectors.any(axis=1)).tolist() if texts[row] not in unknown]
+    return {texts[row]: at for at, row in enumerate(known)}, vectors[known]
