@@ -180,7 +180,7 @@ class Tokenizer:
         """All the texts' ids, and offsets: text `i` has `ids[offsets[i]:offsets[i + 1]]`. No token is special."""
         import numpy as np
 
-        from lexiloom.tokens.batch import TextBatch, row_offsets
+        from lexiloom.tokens.batch import TextBatch, joined_rows
 
         encoder = self._encoder
 
@@ -191,9 +191,7 @@ class Tokenizer:
             return np.array([encoder.vocab[token] for token in tokens.lexicon], np.int32)[tokens.ids], tokens.rows
 
         with watch(progress, cancel):
-            parts = [(np.zeros(0, np.int32), np.zeros(1, np.int64)), *map_chunks(encode, texts, threads)]
-        lengths = np.concatenate([np.diff(rows) for _, rows in parts])
-        return np.concatenate([ids for ids, _ in parts]), row_offsets(lengths)
+            return joined_rows(list(map_chunks(encode, texts, threads)), threads)
 
     def decode(self, ids: Iterable[int]) -> str:
         """The text that the ids stand for, special tokens included."""
