@@ -47,7 +47,7 @@ class Splitter:
         self._joined = np.zeros(1 << _PAIR_BITS if pairs else 0, np.bool_)
         if pairs:
             cuts[OTHER, :] = cuts[:, OTHER] = False  # Normalising may turn such a character into any other.
-            self._joined[[_pair_slot.py_func(ord(left), ord(right)) for left, right in pairs]] = True  # type: ignore[attr-defined]
+            self._joined[[_pair_slot(ord(left), ord(right)) for left, right in pairs]] = True
 
     def __call__(self, texts: lx.TextBatch) -> lx.TokenBatch:
         return lx.TokenBatch(texts, *split_pieces(texts.codes, texts.spans, KINDS, self._cuts, self._joined))

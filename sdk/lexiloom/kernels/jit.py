@@ -15,6 +15,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 
 from lexiloom.base.progress import Progress, advance
+from lexiloom.kernels.compiler import HelperCompiler, HelperDispatcher, KernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -33,7 +34,8 @@ if hasattr(os, "register_at_fork"):
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the interpreter lock, and is cached between runs."""
-    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    dispatcher = numba.njit(pipeline_class=KernelCompiler, **options)(function)
     with suppress(RuntimeError):  # numba has no folder that it can write to.
         dispatcher._cache = _KernelCache(function)
     return cast(Function, dispatcher)
@@ -46,7 +48,8 @@ def helper(function: Function) -> Function:
     otherwise cost more than the work, and make threads that share an array wait for each other.
     """
     options = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(error_model="numpy", **options)(function))
+    options |= {"nopython": True, "error_model": "numpy", "boundscheck": None}
+    return cast(Function, HelperDispatcher(function, targetoptions=options, pipeline_class=HelperCompiler))
 
 
 class _CheckedFiles(IndexDataCacheFile):  # type: ignore[misc]
@@ -102,6 +105,7 @@ def _source_files(module_name: str, seen: set[str]) -> set[str]:
     if source and source not in seen and os.path.isfile(source):
         seen.add(source)
         for value in list(vars(module).values()):
-            if type(value).__module__.startswith("numba.") and hasattr(value, "__wrapped__"):
+            is_numbas = isinstance(value, HelperDispatcher) or type(value).__module__.startswith("numba.")
+            if is_numbas and hasattr(value, "__wrapped__"):
                 _source_files(value.__wrapped__.__module__, seen)
     return seen

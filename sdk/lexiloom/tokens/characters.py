@@ -49,7 +49,7 @@ def character_classes() -> Bytes:
 
 
 def _classify() -> Arrays:
-    everything = "".join(map(chr, range(sys.maxunicode + 1)))
+    everything = np.arange(sys.maxunicode + 1, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
     classes = np.zeros(len(everything), np.uint8)
     for bit, pattern in _PATTERNS.items():
         for run in regex.finditer(f"{pattern}+", everything, regex.VERSION1):

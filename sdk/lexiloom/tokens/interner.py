@@ -1,6 +1,9 @@
 """String interning in a hash table of arrays. Unlike a dict, kernels can use it without the interpreter lock."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from lexiloom.base.arrays import Codes, Ints, Longs
 from lexiloom.kernels.jit import helper, int64, kernel
@@ -12,6 +15,8 @@ _NUMBER_BITS = 32
 _NUMBER = (1 << _NUMBER_BITS) - 1
 _FIRST_SLOTS = 1 << 17
 _AHEAD = 12
+# These have no room, so nothing is ever written to them, and a new interner need not make its own.
+_NOTHING: tuple[Codes, Longs, Longs] = np.empty(0, np.uint32), np.zeros(1, np.int64), np.zeros(0, np.int64)
 
 
 class Interner:
@@ -22,9 +27,7 @@ class Interner:
     """
 
     def __init__(self) -> None:
-        self._store: Codes = np.empty(0, np.uint32)
-        self._starts: Longs = np.zeros(1, np.int64)
-        self._slots: Longs = np.zeros(0, np.int64)
+        self._store, self._starts, self._slots = _NOTHING
         self._count = 0
 
     def __len__(self) -> int:
@@ -36,9 +39,26 @@ class Interner:
 
     def add(self, codes: Codes, spans: Ints) -> Ints:
         """The number of each slice."""
-        ids, self._store, self._starts, self._slots, self._count = intern_spans(
-            codes, spans, self._store, self._starts, self._slots, self._count
-        )
+        ids = np.empty(len(spans), np.int32)  # Each holds its slice's hash until the slice has a number.
+        # Room for the case that every slice is new costs nothing until it is written to.
+        characters = hash_spans(codes, spans, ids)
+        if self._count:
+            self._store = _with_room(self._store, self.characters, characters)
+            self._starts = _with_room(self._starts, self._count + 1, len(spans))
+        else:
+            self._store, self._starts = np.empty(characters, np.uint32), np.zeros(len(spans) + 1, np.int64)
+        done = 0
+        while done < len(spans):
+            if 2 * self._count >= len(self._slots):
+                slots = np.zeros(
+                    max(2 * len(self._slots), min(1 << (2 * len(spans) - 1).bit_length(), _FIRST_SLOTS)), np.int64
+                )
+                if self._count:
+                    rehash(self._slots, slots)
+                self._slots = slots
+            done, self._count = add_until_full(
+                codes, spans, done, ids, self._store, self._starts, self._slots, self._count
+            )
         return ids
 
     def merge(self, other: "Interner") -> Ints:
@@ -54,40 +74,28 @@ class Interner:
         return split_joined(self._store[starts[0] : starts[-1]], len(starts) - 1, lambda: np.diff(starts) - 1)
 
 
+def _with_room(array: NDArray[Any], used: int, more: int) -> NDArray[Any]:
+    if used + more <= len(array):
+        return array
+    larger = np.empty(used + more + len(array), array.dtype)
+    larger[:used] = array[:used]
+    return larger
+
+
 @kernel
-def intern_spans(
-    codes: Codes, spans: Ints, store: Codes, starts: Longs, slots: Longs, count: int
-) -> tuple[Ints, Codes, Longs, Longs, int]:
-    ids = np.empty(len(spans), np.int32)  # Each holds its slice's hash until the slice has a number.
-    characters = starts[count]
+def hash_spans(codes: Codes, spans: Ints, hashes: Ints) -> int:
+    """Returns the room that the slices would take in the store."""
+    characters = 0
     for token in range(len(spans)):
         start, end = int64(spans[token, 0]), int64(spans[token, 1])
         check_span(start, end, codes)
-        ids[token] = _hash(codes, start, end)
+        hashes[token] = _hash(codes, start, end)
         characters += end - start + 1
-    # Room for the case that every slice is new costs nothing until it is written to.
-    if characters > len(store):
-        old_store, store = store, np.empty(characters + len(store), np.uint32)
-        for index in range(starts[count]):
-            store[index] = old_store[index]
-    if count + len(spans) >= len(starts):
-        old_starts, starts = starts, np.empty(2 * count + len(spans) + 1, np.int64)
-        for index in range(count + 1):
-            starts[index] = old_starts[index]
-    done = 0
-    while done < len(spans):
-        if 2 * count >= len(slots):
-            size = max(2 * len(slots), 2)
-            while size < min(2 * len(spans), _FIRST_SLOTS):
-                size *= 2
-            old_slots, slots = slots, np.zeros(size, np.int64)
-            _rehash(old_slots, slots)
-        done, count = _add_until_full(codes, spans, done, ids, store, starts, slots, count)
-    return ids, store, starts, slots, count
+    return characters
 
 
-@helper
-def _add_until_full(
+@kernel
+def add_until_full(
     codes: Codes, spans: Ints, token: int, ids: Ints, store: Codes, starts: Longs, slots: Longs, count: int
 ) -> tuple[int, int]:
     mask = len(slots) - 1
@@ -106,7 +114,7 @@ def _add_until_full(
             slot = (slot + 1) & mask
             entry = slots[np.uint64(slot)]
         if not entry:
-            for step in range(end - start):
+            for step in steps(0, end - start, 1):
                 store[np.uint64(starts[count] + step)] = codes[np.uint64(start + step)]
             starts[count + 1] = starts[count] + end - start + 1
             store[starts[count + 1] - 1] = 0
@@ -137,8 +145,8 @@ def _equal(codes: Codes, start: int, end: int, store: Codes, starts: Longs, numb
     return not differ
 
 
-@helper
-def _rehash(old: Longs, new: Longs) -> None:
+@kernel
+def rehash(old: Longs, new: Longs) -> None:
     for index in range(len(old)):
         if old[index]:
             slot = old[index] >> _NUMBER_BITS & len(new) - 1
