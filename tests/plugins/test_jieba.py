@@ -1,9 +1,13 @@
+import random
+import re
+
 import jieba
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import lexiloom as lx
+from lexiloom_plugins.jieba.dictionary import Dictionary
 from tests.support import awkward_text, shared
 
 _PIECES = [
@@ -66,6 +70,21 @@ def test_a_user_dictionary_cuts_as_in_jieba(sanguo, tmp_path, monkeypatch):
     oracle.load_userdict(str(path))
     lines = list(lx.read_rows(sanguo))[:900]
     assert lx.tokenizer(f"jieba(user_dict={str(path)!r})").words_batch(lines) == [oracle.lcut(line) for line in lines]
+
+
+@pytest.mark.kernel
+def test_missing_frequencies_are_chosen_as_in_jieba(sanguo, monkeypatch):
+    monkeypatch.setattr(jieba.finalseg, "Force_Split_Words", set())
+    lines, choose = list(lx.read_rows(sanguo))[:40], random.Random(0)
+    runs = re.findall("[一-鿕]{6}", "".join(lines))
+    words = [run[choose.randrange(3) :][: choose.randint(2, 5)] for run in choose.choices(runs, k=3000)]
+    counts = choose.choices([None, None, None, None, 0, 7, 100_000], k=len(words))
+    oracle = jieba.Tokenizer()
+    for word, frequency in zip(words, counts, strict=True):
+        oracle.add_word(word, frequency)
+    ours, batch = Dictionary(words, counts, None), lx.TextBatch(words)
+    assert ours.total == oracle.total
+    assert ours.frequencies(batch, batch.spans).round().tolist() == [oracle.FREQ[word] for word in words]
 
 
 def test_jiebas_own_example_dictionary():

@@ -1,22 +1,22 @@
 """jieba's dictionary, or one that replaces it, as arrays, and a private copy with a user's words."""
 
-import ast
 import importlib.util
 import math
 from collections.abc import Sequence
 from functools import cache
-from itertools import groupby
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import lexiloom as lx
-from lexiloom.kernels import MAX_NODES, TRIE_NODE, Trie, new_trie, room_in
+from lexiloom.kernels import MAX_NODES, TRIE_NODE, Trie, count_nodes, new_trie, room_in
 from lexiloom_plugins.jieba.cutting import add_inner_words, cut
 from lexiloom_plugins.jieba.frequencies import look_up, set_frequencies
 from lexiloom_plugins.jieba.hmm import model_table
-from lexiloom_plugins.jieba.user_words import Entry, MainDictionary, last_frequencies
+from lexiloom_plugins.jieba.suggesting import add_suggesting
+from lexiloom_plugins.jieba.user_words import MainDictionary
 
 NONE_WHOLE: lx.Bools = np.zeros(0, np.bool_)
 """Stands for a `whole` flag of false for every region."""
@@ -26,23 +26,28 @@ _LAYOUT = 1  # Raise it when the trie or the model table changes, so that cached
 
 
 class Dictionary:
-    """With `prefer_listed`, an entry that has no frequency is made as likely as the commonest words."""
+    """`given` has the words' frequencies. With `prefer_listed`, a word with none is as likely as the commonest."""
 
-    def __init__(self, entries: Sequence[Entry], main: MainDictionary | None, prefer_listed: bool = False) -> None:
-        nodes = sum(len(entry.word) for entry in entries)
+    def __init__(
+        self,
+        words: Sequence[str],
+        given: Sequence[int | None],
+        main: MainDictionary | None,
+        prefer_listed: bool = False,
+    ) -> None:
+        nodes = sum(map(len, words))
         if nodes > MAX_NODES:
             raise lx.InputError(f"User dictionaries may hold {MAX_NODES:,} characters of words; these hold {nodes:,}.")
         stock = _stock()
         self._model = stock["model"]
-        self._has_removed = any(entry.frequency == 0 for entry in entries)
+        self._has_removed = 0 in given
         self._trie: Trie = _new_trie(main, nodes) if main else stock["trie"].view(TRIE_NODE)
         self._total = main.total if main else int(stock["total"][0])
-        has_latin_edge = any(entry.word[0].isascii() or entry.word[-1].isascii() for entry in entries)
-        self._main = self._trie if has_latin_edge else None
-        if entries:
+        self._main = self._trie if any(word[0].isascii() or word[-1].isascii() for word in words) else None
+        if words:
             fits = main is not None or nodes <= room_in(self._trie)
-            self._trie = self._trie.copy() if fits else _new_trie(_stock_words(), nodes)
-            self._add(entries, prefer_listed)
+            self._trie = self._trie.copy() if fits else _new_trie(_stock_words(), count_nodes(words))
+            (self._add_preferring if prefer_listed else self._add)(words, given)
         self._log_total = math.log(self._total)
 
     @property
@@ -86,28 +91,22 @@ class Dictionary:
             if count <= len(spans):
                 return spans[:count]
 
-    def _add(self, entries: Sequence[Entry], prefer_listed: bool) -> None:
-        if prefer_listed:
-            # These stay out of the total, or a long list would make every other word rare.
-            preferred = [word for word, count in last_frequencies(entries).items() if count is None and len(word) > 1]
-            self._add([entry for entry in entries if entry.frequency is not None or len(entry.word) == 1], False)
-            set_frequencies(self._trie, preferred, [math.ceil(self._total * _PREFERRED_SHARE)] * len(preferred))
-            return
-        # A missing frequency depends on the entries before it, so only the others can go in together.
-        for given, group in groupby(entries, lambda entry: entry.frequency is not None):
-            for run in [list(group)] if given else ([entry] for entry in group):
-                frequencies = [self._enough_for(word) if count is None else count for word, count, _ in run]
-                set_frequencies(self._trie, [entry.word for entry in run], frequencies)
-                self._total += sum(frequencies)
+    def _add(self, words: Sequence[str], given: Sequence[int | None]) -> None:
+        frequencies = [frequency for frequency in given if frequency is not None]
+        if len(frequencies) == len(words):
+            set_frequencies(self._trie, words, frequencies)
+        else:
+            frequencies = add_suggesting(self._trie, self._main, self._model, self._total, words, given)
+        self._total += sum(frequencies)
 
-    def _enough_for(self, word: str) -> int:
-        """jieba's choice of frequency: just enough for the word to beat the cut that it would get otherwise."""
-        batch = lx.TextBatch([word])
-        self._log_total = math.log(self._total)
-        pieces = self.precise(batch.codes, batch.spans, NONE_WHOLE, hmm=False)
-        weights = look_up(self._trie, batch.codes, np.concatenate([batch.spans, pieces])).tolist()
-        own, *others = (round(math.exp(weight)) if weight >= 0 else 1 for weight in weights)
-        return max(int(math.prod(frequency / self._total for frequency in others) * self._total) + 1, own)
+    def _add_preferring(self, words: Sequence[str], given: Sequence[int | None]) -> None:
+        """The preferred words stay out of the total, or a long list would make every other word rare."""
+        counted = [frequency is not None or len(word) == 1 for word, frequency in zip(words, given, strict=True)]
+        self._add(list(compress(words, counted)), list(compress(given, counted)))
+        if not all(counted):
+            last = dict(zip(words, counted, strict=True))
+            preferred = [word for word, is_counted in last.items() if not is_counted]
+            set_frequencies(self._trie, preferred, [math.ceil(self._total * _PREFERRED_SHARE)] * len(preferred))
 
 
 def package_file(name: str) -> Path:
@@ -120,32 +119,27 @@ def package_file(name: str) -> Path:
 
 def _stock_words() -> MainDictionary:
     fields = package_file("dict.txt").read_text(encoding="utf-8").split()
-    words, frequencies = fields[0::3], [int(field) for field in fields[1::3]]
+    words, frequencies = fields[0::3], list(map(int, fields[1::3]))
     return MainDictionary(dict(zip(words, frequencies, strict=True)), sum(frequencies))
 
 
 def _new_trie(main: MainDictionary, spare_nodes: int = 0) -> Trie:
-    # A first character beyond U+FFFF takes a hashed slot like any later one.
-    nodes = len(
-        {word[:end] for word in main.frequencies for end in range(1 if word >= "\U00010000" else 2, len(word) + 1)}
-    )
+    words, frequencies = list(main.frequencies), np.fromiter(main.frequencies.values(), np.int64)
+    nodes = count_nodes(words)
     if nodes > MAX_NODES:
         raise lx.InputError(f"A dictionary's words may have {MAX_NODES:,} distinct beginnings; these have {nodes:,}.")
     trie = new_trie(nodes + spare_nodes)
-    # Common words go in first, to be found first.
-    words = sorted(main.frequencies, key=main.frequencies.__getitem__, reverse=True)
-    set_frequencies(trie, words, [main.frequencies[word] for word in words])
+    set_frequencies(trie, words, frequencies, np.argsort(-frequencies, kind="stable"))  # Common words are found first.
     return trie
 
 
 @cache
 def _stock() -> dict[str, Any]:
-    def table(name: str) -> Any:
-        return ast.literal_eval(package_file(f"finalseg/prob_{name}.py").read_text("utf-8").partition("P=")[2].strip())
-
     def build() -> dict[str, Any]:
         main = _stock_words()
-        model = model_table(table("start"), table("trans"), table("emit"))
+        model = model_table(
+            *(package_file(f"finalseg/prob_{name}.py").read_text("utf-8") for name in ("start", "trans", "emit"))
+        )
         return {"trie": _new_trie(main).view(np.int64), "total": np.array([main.total]), "model": model}
 
     return lx.cached_arrays("jieba dictionary", repr((_LAYOUT, package_file("dict.txt").stat().st_size)), build)

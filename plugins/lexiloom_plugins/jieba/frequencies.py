@@ -11,8 +11,13 @@ from lexiloom.kernels import Trie, add_words, int64, kernel, weight_of
 REMOVED = -2.0  # Not a word, and not to be guessed at either.
 
 
-def set_frequencies(trie: Trie, words: Sequence[str], frequencies: Sequence[int]) -> None:
-    add_words(trie, words, [math.log(frequency) if frequency else REMOVED for frequency in frequencies])
+def set_frequencies(
+    trie: Trie, words: Sequence[str], frequencies: Sequence[int] | lx.Longs, order: lx.Longs | None = None
+) -> None:
+    """numpy's logarithm may differ from jieba's in the last bit, which decides ties."""
+    distinct, places = np.unique(frequencies, return_inverse=True)
+    weights = np.array([math.log(frequency) if frequency else REMOVED for frequency in distinct.tolist()])
+    add_words(trie, words, weights[places], order)
 
 
 @kernel

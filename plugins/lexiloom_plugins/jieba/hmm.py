@@ -4,7 +4,8 @@ Each character Begins a word, Ends one, is in the Middle of one, or is a Single.
 likeliest sequence of those states. All probabilities are logarithms.
 """
 
-from collections.abc import Mapping
+import ast
+import re
 
 import numpy as np
 
@@ -20,16 +21,18 @@ _START, _FROM, _EMIT = 0, 1, 5
 _IMPOSSIBLE = -3.14e100  # jieba's stand-in for log 0. Its rounding decides ties, so it must be the same number.
 
 
-def model_table(
-    start: Mapping[str, float], steps: Mapping[str, Mapping[str, float]], emissions: Mapping[str, Mapping[str, float]]
-) -> lx.Doubles:
+def model_table(start: str, steps: str, emissions: str) -> lx.Doubles:
+    """From the source of jieba's three modules, each of which sets `P` to a dict."""
+    first, following = (ast.literal_eval(source.partition("P=")[2].strip()) for source in (start, steps))
     table = np.full((_EMIT + LAST_HAN - FIRST_HAN + 1, 4), _IMPOSSIBLE)
     for column, state in enumerate("BEMS"):
-        table[_START, column] = start[state]
-        table[_FROM:_EMIT, column] = [steps[before].get(state, _IMPOSSIBLE) for before in "BEMS"]
-        for character, emission in emissions[state].items():
-            if FIRST_HAN <= ord(character) <= LAST_HAN:
-                table[_EMIT + ord(character) - FIRST_HAN, column] = emission
+        table[_START, column] = first[state]
+        table[_FROM:_EMIT, column] = [following[before].get(state, _IMPOSSIBLE) for before in "BEMS"]
+        # Python's parser would take ten times as long over these 35,000 entries.
+        entries = emissions.partition(f"'{state}': {{")[2].partition("}")[0]
+        for digits, emission in re.findall(r"'\\u(\w{4})': ([^,]+)", entries):
+            if FIRST_HAN <= int(digits, 16) <= LAST_HAN:
+                table[_EMIT + int(digits, 16) - FIRST_HAN, column] = float(emission)
     return table
 
 

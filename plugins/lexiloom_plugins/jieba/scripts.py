@@ -2,6 +2,7 @@
 
 from functools import cache
 from importlib.metadata import version
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,13 @@ def fold(text: str) -> str:
     if len(text) < _LONG_TEXT:
         return text.translate(_translation())
     return fold_codes(lx.TextBatch([text]).codes).tobytes().decode("utf-32-le", "surrogatepass")
+
+
+def fold_each(words: list[str]) -> list[str]:
+    joined = "".join(words)
+    if (folded := fold(joined)) == joined:
+        return words
+    return [folded[start:end] for start, end in pairwise(accumulate(map(len, words), initial=0))]
 
 
 def mixes_scripts(codes: lx.Codes) -> bool:

@@ -4,14 +4,14 @@ import re
 from collections.abc import Callable, Sequence
 
 import lexiloom as lx
-from lexiloom.kernels import ForkSafeLock, add_words, new_trie
+from lexiloom.kernels import ForkSafeLock, trie_of
 from lexiloom_plugins.jieba import DictionaryOptions, JiebaOptions, WordsOptions
 from lexiloom_plugins.jieba.compounds import join_compounds
 from lexiloom_plugins.jieba.dictionary import NONE_WHOLE, Dictionary
 from lexiloom_plugins.jieba.found_words import fitted_dictionary
 from lexiloom_plugins.jieba.idf import StockIdf
 from lexiloom_plugins.jieba.regions import find_phrases, find_words
-from lexiloom_plugins.jieba.scripts import fold, fold_codes
+from lexiloom_plugins.jieba.scripts import fold, fold_codes, fold_each
 from lexiloom_plugins.jieba.tagging import PartsOfSpeech
 from lexiloom_plugins.jieba.user_words import (
     Entry,
@@ -32,14 +32,13 @@ class Phrases:
     """The user's words that no look-up could reach, because the text is split inside them first."""
 
     def __init__(self, entries: Sequence[Entry], reachable: Callable[[str], object]) -> None:
-        added = [word for word, frequency in last_frequencies(entries).items() if frequency != 0]
-        words = [word for word in added if not reachable(word)]
+        unreachable = last_frequencies(entry for entry in entries if not reachable(entry.word))
+        words = [word for word, frequency in unreachable.items() if frequency != 0]
         # Setting `AI` apart would also put `AI芯片` out of reach.
         if apart := set(words):
+            added = [word for word, frequency in last_frequencies(entries).items() if frequency != 0]
             words += [word for word in added if word not in apart and not apart.isdisjoint(_ASCII_RUN.findall(word))]
-        self._trie = new_trie(sum(map(len, words))) if words else None
-        if self._trie is not None:
-            add_words(self._trie, words, [0] * len(words))
+        self._trie = trie_of(words, [0] * len(words)) if words else None
 
     def regions(self, texts: lx.TextBatch) -> tuple[lx.Ints, lx.Bools]:
         if self._trie is None:
@@ -94,12 +93,13 @@ class Words(PartsOfSpeech, StockIdf):
 
 def stage_dictionary(options: DictionaryOptions, entries: Sequence[Entry], main: MainDictionary | None) -> Dictionary:
     """The dictionary in which a stage with these options looks words up."""
+    words, given = [entry.word for entry in entries], [entry.frequency for entry in entries]
     if not isinstance(options, WordsOptions):
-        return Dictionary(entries, main)
+        return Dictionary(words, given, main)
     if options.traditional:
-        entries = [Entry(fold(word), frequency, tag) for word, frequency, tag in entries]
+        words = fold_each(words)
         main = main and MainDictionary(respelt(main.frequencies, fold), main.total)
-    return Dictionary(entries, main, options.prefer_listed)
+    return Dictionary(words, given, main, options.prefer_listed)
 
 
 _loading = ForkSafeLock()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import lexiloom as lx
+from lexiloom.kernels import collector_paused
 from lexiloom_plugins.jieba import DictionaryOptions
 
 MAX_WORD_CHARACTERS = 200
@@ -23,6 +24,7 @@ class MainDictionary(NamedTuple):
     total: int
 
 
+@collector_paused()
 def read_entries(options: DictionaryOptions, resources: lx.Resources) -> list[Entry]:
     """The entries of the files and then those written in place. A later one overrides an earlier one."""
     lists = [
@@ -41,6 +43,7 @@ def read_entries(options: DictionaryOptions, resources: lx.Resources) -> list[En
     return entries
 
 
+@collector_paused()
 def read_main_dictionary(options: DictionaryOptions, resources: lx.Resources) -> MainDictionary | None:
     """The dictionary that replaces jieba's own, if there is one."""
     if options.dictionary is None:
@@ -70,7 +73,7 @@ def respelt(written: dict[str, int], rewrite: Callable[[str], str]) -> dict[str,
 
 
 def _rewrite(options: DictionaryOptions, resources: lx.Resources) -> Callable[[str], str]:
-    return resources.rewrite if options.rewrite_entries else str
+    return resources.rewrite if options.rewrite_entries and resources.earlier else str
 
 
 def _check_size(word: str, frequency: int, place: str, line: int) -> None:

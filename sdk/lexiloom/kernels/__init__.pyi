@@ -2,6 +2,7 @@ from .caching import cached_property as cached_property
 from .edges import load_some as load_some
 from .edges import store_some as store_some
 from .functions import exp_of_negative as exp_of_negative
+from .garbage import collector_paused as collector_paused
 from .jit import helper as helper
 from .jit import int64 as int64
 from .jit import kernel as kernel
@@ -55,5 +56,6 @@ from .trie import count_nodes as count_nodes
 from .trie import longest_word as longest_word
 from .trie import new_trie as new_trie
 from .trie import room_in as room_in
+from .trie import set_weight as set_weight
 from .trie import trie_of as trie_of
 from .trie import weight_of as weight_of

@@ -5,6 +5,7 @@ that character's code; every other edge is found by hashing. A node's weight is 
 """
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -68,10 +69,11 @@ def room_in(trie: Trie) -> int:
     return len(hashed) * 2 // 3 - int(np.count_nonzero(hashed))
 
 
-def add_words(trie: Trie, words: Sequence[str], weights: Sequence[float]) -> None:
-    """Set each word's weight, in order. The caller sees to it that there is room."""
-    ends = np.cumsum(np.fromiter(map(len, words), np.int64, len(words)))
-    insert_words(trie, code_points("".join(words)), ends, np.array(weights, np.float64))
+def add_words(trie: Trie, words: Sequence[str], weights: Sequence[float] | Doubles, order: Longs | None = None) -> None:
+    """Set each word's weight, in turn or in the given order. The caller sees to it that there is room."""
+    starts = np.cumsum(np.fromiter(chain([0], map(len, words)), np.int64, len(words) + 1))
+    order = np.arange(len(words)) if order is None else order
+    insert_words(trie, code_points("".join(words)), starts, np.array(weights, np.float64), order)
 
 
 @helper
@@ -110,16 +112,22 @@ def longest_word(trie: Trie, codes: Codes, start: int, end: int) -> tuple[float,
 
 
 @kernel
-def insert_words(trie: Trie, codes: Codes, ends: Longs, weights: Doubles) -> None:
-    for word in range(len(ends)):
-        node = int64(ROOT)
-        for at in range(ends[word - 1] if word else 0, ends[word]):
-            code = int64(codes[at])
-            slot = 1 + code if node == ROOT and code < _DIRECT else _slot(trie, node, code)
-            trie[node]["edge"] |= _filter_bit(code)
-            trie[slot]["edge"] |= _edge(node, code)
-            node = slot
-        trie[node]["weight"] = weights[word]
+def insert_words(trie: Trie, codes: Codes, starts: Longs, weights: Doubles, order: Longs) -> None:
+    for turn in range(len(order)):
+        set_weight(trie, codes, starts[order[turn]], starts[order[turn] + 1], weights[order[turn]])
+
+
+@helper
+def set_weight(trie: Trie, codes: Codes, start: int, end: int, weight: float) -> None:
+    """Add the slice as a word. The caller sees to it that there is room."""
+    node = int64(ROOT)
+    for at in range(start, end):
+        code = int64(codes[at])
+        slot = 1 + code if node == ROOT and code < _DIRECT else _slot(trie, node, code)
+        trie[node]["edge"] |= _filter_bit(code)
+        trie[slot]["edge"] |= _edge(node, code)
+        node = slot
+    trie[node]["weight"] = weight
 
 
 @helper
