@@ -10,9 +10,11 @@ import numpy as np
 import pytest
 import sentencepiece
 import tokenizers
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from sentencepiece import sentencepiece_model_pb2
+from tokenizers import normalizers
+from tokenizers.pre_tokenizers import Metaspace
 
 import lexiloom as lx
 from lexiloom_plugins.subwords.stage import DECLINED, LONGEST_PIECE
@@ -68,12 +70,32 @@ def pair(tmp_path_factory):
         path.write_bytes(model.getvalue())
         return path
 
+    def rewritten(library, normalizer, pre_tokenizer):
+        library.normalizer, library.pre_tokenizer = normalizers.Sequence(normalizer), pre_tokenizer
+        library.save(path := str(tmp_path_factory.mktemp("rewritten") / "tokenizer.json"))
+        return path
+
+    def t5_json(*squeezing):
+        library = tokenizers.Tokenizer.from_file(str(specs["t5.json"]()))
+        return rewritten(library, [library.normalizer, *squeezing], Metaspace())
+
+    def llama_json(*steps):
+        vocab = dict(made("llama")[0].vocab)
+        splits = [(token[:cut], token[cut:]) for token in vocab for cut in range(1, len(token))]
+        model = tokenizers.models.BPE(vocab, [pair for pair in splits if vocab.keys() >= {*pair}], byte_fallback=True)
+        return rewritten(tokenizers.Tokenizer(model), *steps)
+
+    spaces = tokenizers.Regex(" {2,}")
     symbols = ["ＡＢ", "ww", "月光", "▁a", "-"]
     as_llama = {"byte_fallback": True, "normalization_rule_name": "identity", "remove_extra_whitespaces": False}
     specs = {
         "gpt2": lambda: hub_file("openai-community/gpt2", "tokenizer.json"),
         "bytes": lambda: lx.train("bpe", real_lines()[280:320], vocab_size=2000),
         "t5.json": lambda: hub_file("google-t5/t5-small", "tokenizer.json"),
+        "flan.json": lambda: t5_json(normalizers.Replace(spaces, " ")),
+        "stripped.json": lambda: t5_json(normalizers.Strip(left=False), normalizers.Replace(spaces, "▁")),
+        "llama.json": lambda: llama_json([normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")], None),
+        "mistral.json": lambda: llama_json([], Metaspace(prepend_scheme="first", split=False)),
         "t5.model": lambda: shared("formats/sentencepiece/t5-small.spiece.model"),
         "unigram": lambda: trained(user_defined_symbols=symbols, byte_fallback=True, add_dummy_prefix=False),
         "across spaces": lambda: trained(split_by_whitespace=False, remove_extra_whitespaces=False),
@@ -93,6 +115,10 @@ def pair(tmp_path_factory):
 NAMES = [
     "gpt2",
     "t5.json",
+    "flan.json",
+    "stripped.json",
+    "llama.json",
+    "mistral.json",
     "t5.model",
     "across spaces",
     "bpe",
@@ -101,6 +127,7 @@ NAMES = [
 
 
 @pytest.mark.parametrize("name", NAMES)
+@example(texts=["", " ", "  ", "\x01", "\x01 ", " a", "  a  b ", "▁a", "a  ", "\x01 a", "\0▁"])
 @given(texts=any_texts)
 def test_any_text(pair, name, texts):
     ours, library = pair(name)

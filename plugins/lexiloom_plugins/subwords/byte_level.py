@@ -15,7 +15,7 @@ import tokenizers
 
 import lexiloom as lx
 from lexiloom.kernels import RUN, helper, int64, kernel, leading_letters, steps
-from lexiloom_plugins.subwords.merging import MergeSpace, merge_symbols, pair_table
+from lexiloom_plugins.subwords.merging import MergeSpace, is_plain_bpe, merge_symbols, pair_table
 from lexiloom_plugins.subwords.piece_cache import (
     IDS_AT_ONCE,
     LONGEST_CACHED,
@@ -51,8 +51,7 @@ class _Space(NamedTuple):
 
 def from_model(model: Mapping[str, Any]) -> "ByteLevel | None":
     """`model` is that part of a tokenizer.json. One with a setting that the kernel lacks gives None."""
-    settings = ("continuing_subword_prefix", "end_of_word_suffix", "ignore_merges")
-    if model["type"] != "BPE" or any(map(model.get, settings)) or not model["vocab"].keys() >= {*_byte_spellings()}:
+    if not is_plain_bpe(model) or not model["vocab"].keys() >= {*_byte_spellings()}:
         return None
     return ByteLevel(model["vocab"], model["merges"])
 

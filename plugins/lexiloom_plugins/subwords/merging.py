@@ -4,7 +4,8 @@ The pairs' ranks are the leaves of a tournament tree, in which a node holds the 
 root names the next merge, and a piece of n symbols takes O(n log n) steps, few of them branches.
 """
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,12 @@ class MergeSpace(NamedTuple):
     @classmethod
     def for_symbols(cls, count: int) -> "MergeSpace":
         return cls(*np.empty((3, count + 1), np.int32), np.empty(4 * count + 4, np.int64))
+
+
+def is_plain_bpe(model: Mapping[str, Any]) -> bool:
+    """Whether the `model` of a tokenizer.json does nothing but merge."""
+    settings = ("continuing_subword_prefix", "end_of_word_suffix", "ignore_merges")
+    return model["type"] == "BPE" and not any(map(model.get, settings))
 
 
 def pair_table(left: lx.Longs, right: lx.Longs, ranks: lx.Longs, merged: lx.Longs) -> lx.Longs:

@@ -25,6 +25,16 @@ _LAST_SHORTCUT = 0xFFFF  # This row has no shortcut, and serves all later charac
 _HAS_VALUE, _LABEL, _VALUE = 1 << 8, 1 << 31 | 0xFF, (1 << 31) - 1
 
 
+class Spacing(NamedTuple):
+    adds_prefix: bool
+    """Whether a text starts with a `▁` of its own."""
+    squeezes: bool
+    """Whether leading spaces are dropped, and each other run of them becomes one."""
+    strips_end: bool
+    space_is_prefix: bool = False
+    """Whether a text that already starts with a space or `▁` gets no prefix."""
+
+
 class Normalizer(NamedTuple):
     units: lx.Codes
     """The trie of rules."""
@@ -40,9 +50,7 @@ class Normalizer(NamedTuple):
     shortcuts: lx.Ints
     """For a character up to U+FFFF: what it becomes, provided that the next one's first byte is below a bound; that
     bound; and its own first byte. Few characters have a rule that needs more."""
-    adds_prefix: bool
-    squeezes: bool
-    """Whether spaces at either end are dropped, and each run of them within becomes one."""
+    spacing: Spacing
 
     def __call__(self, texts: lx.TextBatch) -> tuple[lx.Codes, lx.Longs]:
         """The texts end to end, and the length of each, or `DECLINED`."""
@@ -51,12 +59,12 @@ class Normalizer(NamedTuple):
         return written[: normalize_texts(texts.codes, texts.spans, self, written, lengths)], lengths
 
 
-def as_in_sentencepiece(table: bytes, protected: Sequence[str], adds_prefix: bool, squeezes: bool) -> Normalizer:
-    return _normalizer(table, _MAX_KEY, protected, np.zeros(sys.maxunicode + 1, np.uint8), adds_prefix, squeezes)
+def as_in_sentencepiece(table: bytes, protected: Sequence[str], spacing: Spacing) -> Normalizer:
+    return _normalizer(table, _MAX_KEY, protected, np.zeros(sys.maxunicode + 1, np.uint8), spacing)
 
 
-def as_in_tokenizers(table: bytes) -> Normalizer:
-    """That library's Precompiled, WhitespaceSplit and Metaspace together.
+def as_in_tokenizers(table: bytes, strips_end: bool) -> Normalizer:
+    """That library's Precompiled and Metaspace, with a step between them that squeezes spaces.
 
     It looks up whole grapheme clusters, so a text that may have one of several characters is declined. So is one
     in which the rules leave `▁`, or white space other than the plain space.
@@ -66,11 +74,11 @@ def as_in_tokenizers(table: bytes) -> Normalizer:
     refusals[classes & lx.Char.CLUSTERING != 0] = _NOT_READ
     refusals[classes & lx.Char.SPACE != 0] |= _NOT_WRITTEN
     refusals[SPACE_MARK], refusals[_SPACE] = _NOT_WRITTEN, 0
-    return _normalizer(table, 1, [], refusals, adds_prefix=True, squeezes=True)
+    return _normalizer(table, 1, [], refusals, Spacing(adds_prefix=True, squeezes=True, strips_end=strips_end))
 
 
 def _normalizer(
-    table: bytes, longest_rule: int, protected: Sequence[str], refusals: lx.Bytes, adds_prefix: bool, squeezes: bool
+    table: bytes, longest_rule: int, protected: Sequence[str], refusals: lx.Bytes, spacing: Spacing
 ) -> Normalizer:
     refusals[SURROGATES] = _NOT_READ
     size = int.from_bytes(table[:4], "little")
@@ -82,9 +90,7 @@ def _normalizer(
     find_shortcuts(units, replacements, starts, refusals, shortcuts)
     shortcuts[[min(ord(symbol[0]), _LAST_SHORTCUT) for symbol in protected] + [_LAST_SHORTCUT], _BOUND] = 0
     symbols = trie_of(protected, [0] * len(protected))
-    return Normalizer(
-        units, replacements, starts, longest_rule, symbols, bool(protected), refusals, shortcuts, adds_prefix, squeezes
-    )
+    return Normalizer(units, replacements, starts, longest_rule, symbols, bool(protected), refusals, shortcuts, spacing)
 
 
 @kernel
@@ -118,8 +124,11 @@ def normalize_texts(
 @helper
 def _normalize(codes: lx.Codes, start: int, end: int, normalizer: Normalizer, written: lx.Codes, first: int) -> int:
     """Write the text from `first` on, and return its length."""
-    filled, refused, skips_spaces = first, 0, normalizer.squeezes
-    if start < end and normalizer.adds_prefix:
+    adds_prefix, squeezes, strips_end, space_is_prefix = normalizer.spacing
+    filled, refused, skips_spaces = first, 0, squeezes
+    if start == end:
+        return 0
+    if adds_prefix and not (space_is_prefix & ((codes[start] == _SPACE) | (codes[start] == SPACE_MARK))):
         if filled == len(written):
             return DECLINED
         written[filled] = SPACE_MARK
@@ -132,7 +141,7 @@ def _normalize(codes: lx.Codes, start: int, end: int, normalizer: Normalizer, wr
             is_space = shortcuts[row, _BECOMES] == _SPACE
             written[np.uint64(filled)] = SPACE_MARK if is_space else shortcuts[row, _BECOMES]
             filled += 0 if is_space & skips_spaces else 1
-            start, skips_spaces = start + 1, normalizer.squeezes & is_space
+            start, skips_spaces = start + 1, squeezes & is_space
             continue
         if normalizer.refusals[codes[np.uint64(start)]] & _NOT_READ:
             return DECLINED
@@ -146,10 +155,12 @@ def _normalize(codes: lx.Codes, start: int, end: int, normalizer: Normalizer, wr
             refused |= normalizer.refusals[np.uint64(code)]
             written[np.uint64(filled)] = SPACE_MARK if code == _SPACE else code
             filled += 1
-            skips_spaces = normalizer.squeezes & (code == _SPACE)
-    while normalizer.squeezes and filled > first and written[filled - 1] == SPACE_MARK:
+            skips_spaces = squeezes & (code == _SPACE)
+    while strips_end and filled > first and written[filled - 1] == SPACE_MARK:
         filled -= 1
-    return DECLINED if refused & _NOT_WRITTEN else filled - first
+    # A prefix alone may stand for spaces, which keep it, or for characters that the rules removed, which do not.
+    is_unclear = squeezes & (not strips_end) & (filled == first + 1)
+    return DECLINED if is_unclear or refused & _NOT_WRITTEN else filled - first
 
 
 @helper
