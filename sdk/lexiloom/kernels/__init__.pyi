@@ -16,6 +16,7 @@ from .locks import ForkSafeLock as ForkSafeLock
 from .random import next_state as next_state
 from .random import random_below as random_below
 from .random import random_bits as random_bits
+from .second_process import precompiling as precompiling
 from .simd import LANES as LANES
 from .simd import Vector as Vector
 from .simd import inverse_sqrt as inverse_sqrt

@@ -16,6 +16,7 @@ from numba.core.runtime import rtsys
 
 from lexiloom.base.progress import Progress, advance
 from lexiloom.kernels.compiler import HelperCompiler, HelperDispatcher, KernelCompiler
+from lexiloom.kernels.second_process import start_precompiling
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -85,6 +86,7 @@ class _KernelCache(FunctionCache):  # type: ignore[misc]
             with suppress(OSError):
                 self.flush()
         if compiled is None:
+            start_precompiling()
             advance(Progress(self._stage, first_run=True))
         return compiled
 
