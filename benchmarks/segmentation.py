@@ -1,14 +1,30 @@
-"""jieba on one thread, in MB of UTF-8 a second."""
+"""jieba on one thread, in MB of UTF-8 a second, and loading a large dictionary."""
 
+import random
 from collections.abc import Iterator
 
 import lexiloom as lx
-from benchmarks.harness import best_seconds, lines_of, print_table
+from benchmarks.harness import best_seconds, lines_of, print_table, scratch
 
 
 def run() -> None:
     columns = ["corpus", "jieba", "rjieba, best", "spans", "`words_batch`", "rjieba, by line", "`words`, by line"]
     print_table(columns, _jieba_rows())
+
+
+def large_dictionary() -> None:
+    """From the spec to the first cut, with a user dictionary of a million random words."""
+    choose, path = random.Random(0), scratch("million.txt")
+    characters = list(map(chr, range(0x4E00, 0x4E00 + 4000)))
+    words = ["".join(choose.choices(characters, k=choose.randint(2, 6))) for _ in range(1_000_000)]
+    lx.tokenizer('jieba(words=["丂丄"])').words(words[0])  # Compiling is not timed.
+    rows = []
+    for form, fields in (("`word`", ""), ("`word frequency tag`", " 100 n")):
+        path.write_text("".join(f"{word}{fields}\n" for word in words), encoding="utf-8")
+        specs = [lx.spec_of(name, {"user_dict": str(path)}) for name in ("jieba", "words")]
+        seconds = best_seconds({spec: lambda spec=spec: lx.tokenizer(spec).words(words[0]) for spec in specs}, 1)
+        rows.append([form, *(f"{taken:.1f} s" for taken in seconds.values())])
+    print_table(["each line", "`jieba`", "`words`"], rows)
 
 
 def _jieba_rows() -> Iterator[list[str]]:

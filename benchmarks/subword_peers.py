@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 ROUNDS = 3
+_LONG_ROUND = 2.0  # Seconds. Noise matters little in so long a round, so it is the last.
 
 Peer = tuple[Callable[[], Any], Callable[[Any, list[str]], Any], Callable[[Any], Any]]
 """How to load it, its fastest bulk call, and (not timed) how to flatten that call's result."""
@@ -29,18 +30,21 @@ def flat(rows: Any) -> Any:
     return np.fromiter(chain.from_iterable(rows), np.int32)
 
 
-def measure(peer: Peer, lines: list[str], rounds: int = ROUNDS) -> tuple[float, int]:
+def measure(peer: Peer, lines: list[str]) -> tuple[float, int]:
     load, encode, flatten = peer
     best = float("inf")
-    for _ in range(rounds):
+    for _ in range(ROUNDS):
         tokenizer, result = load(), None
         started = time.perf_counter()
         result = encode(tokenizer, lines)
         best = min(best, time.perf_counter() - started)
+        if best > _LONG_ROUND:
+            break
     return best, checksum(flatten(result))
 
 
 def _peers(path: str) -> dict[str, Peer]:
+    import awkward
     import gigatoken
     import tokenizers
     import tokie
@@ -67,7 +71,7 @@ def _peers(path: str) -> dict[str, Peer]:
         peers["gigatoken"] = (
             lambda: gigatoken.Tokenizer.from_json(content),
             lambda tokenizer, lines: tokenizer.encode_batch(lines),
-            lambda rows: flat(rows.tolist()),
+            lambda rows: np.asarray(awkward.flatten(rows)),
         )
     return peers
 

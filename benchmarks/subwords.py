@@ -18,27 +18,38 @@ from lexiloom.base.threads import available_cores
 CHINESE = 'wordpiece(vocab="google-bert/bert-base-chinese")'
 UNCASED = 'wordpiece(vocab="google-bert/bert-base-uncased")'
 GPT2 = 'bpe(vocab="openai-community/gpt2")'
-CASES = [
+WORDPIECE_CASES = [
     ("bert-base-chinese", CHINESE, "zh_wiki"),
     ("bert-base-chinese", CHINESE, "sanguo"),
     ("the same, 3 tokens added", CHINESE[:-1] + ', added=["月光", "希望", "中华人民共和国"])', "zh_reviews"),
     ("bert-base-uncased", UNCASED, "en"),
     ("bert-base-uncased", UNCASED, "en, first 5 MB"),
-    ("gpt2", GPT2, "en"),
-    ("gpt2", GPT2, "zh_wiki"),
 ]
+BYTE_LEVEL_CASES = [("gpt2", GPT2, "en"), ("gpt2", GPT2, "zh_wiki")]
 T5 = DATA / "formats/sentencepiece/t5-small.spiece.model"
 XLM_ROBERTA = "FacebookAI/xlm-roberta-base"
-PEERS = ["tokenizers 0.23", "tokenizers 1.0", "tokie", "tiktoken", "gigatoken"]
+FLAN_T5 = "google/flan-t5-small"
 
 
 def run() -> None:
-    print_table(["vocabulary", "text", "`encode_ids`", *PEERS], _bulk_rows(_peer_python()))
-    print_table(["model", "text", "`encode_ids`", "sentencepiece"], _sentencepiece_rows())
+    _bulk_table(WORDPIECE_CASES, ["tokenizers 0.23", "tokenizers 1.0", "tokie"])
     print_table(["one `encode(text).ids`", "library", "lexiloom"], _single_rows())
     print_table(
         ["training 30,000 tokens of BPE", "tokenizers 0.23", "lexiloom"], map(_training_row, ["zh_reviews", "en"])
     )
+
+
+def byte_level() -> None:
+    _bulk_table(BYTE_LEVEL_CASES, ["tokenizers 1.0", "tokie", "tiktoken", "gigatoken"])
+
+
+def sentencepiece_models() -> None:
+    print_table(["model", "text", "`encode_ids`", "sentencepiece"], _sentencepiece_rows())
+
+
+def _bulk_table(cases: list[tuple[str, str, str]], peers: list[str]) -> None:
+    """Our ids must be those of the first peer."""
+    print_table(["vocabulary", "text", "`encode_ids`", *peers], _bulk_rows(cases, peers, _peer_python()))
 
 
 def _peer_python() -> Path:
@@ -49,9 +60,9 @@ def _peer_python() -> Path:
     return python
 
 
-def _bulk_rows(peer_python: Path) -> Iterator[list[str]]:
+def _bulk_rows(cases: list[tuple[str, str, str]], names: list[str], peer_python: Path) -> Iterator[list[str]]:
     saved, text_file = scratch("tokenizer.json"), scratch("texts.txt")
-    for name, spec, corpus in CASES:
+    for name, spec, corpus in cases:
         text = lx.read_text(unpacked(f"corpora/{corpus.split(',')[0]}.txt"))[: 5_000_000 if "," in corpus else None]
         text_file.write_text(text, encoding="utf-8")
         lines, megabytes = text.split("\n"), len(text.encode()) / 1e6
@@ -64,27 +75,31 @@ def _bulk_rows(peer_python: Path) -> Iterator[list[str]]:
         )
         seconds, ids = measure(ours, lines)
         peers = json.loads(run_process([peer_python, "-P", ROOT / "benchmarks/subword_peers.py", saved, text_file])[1])
-        peers["tokenizers 0.23"] = measure(library, lines, rounds=1)
-        assert peers["tokenizers 0.23"][1] == ids, "our ids differ from the library's"
+        if "tokenizers 0.23" in names:
+            peers["tokenizers 0.23"] = measure(library, lines)
+        assert peers[names[0]][1] == ids, "our ids differ from the library's"
         cells = {
             peer: f"{megabytes / taken:.1f} ({taken / seconds:.1f}x)" + ("" if their_ids == ids else ", other ids")
             for peer, (taken, their_ids) in peers.items()
         }
-        yield [name, corpus, f"{megabytes / seconds:.0f}", *(cells.get(peer, "") for peer in PEERS)]
+        yield [name, corpus, f"{megabytes / seconds:.0f}", *(cells[peer] for peer in names)]
 
 
 def _sentencepiece_rows() -> Iterator[list[str]]:
-    """The checkpoint numbers its pieces in its own way, so only the .model files' ids are compared."""
+    """A checkpoint numbers its pieces in its own way, so only the .model files' ids are compared."""
     xlm_roberta = lx.checkpoint_file(XLM_ROBERTA, "sentencepiece.bpe.model")
     bpe = scratch("bpe.model")
-    lx.train("sentencepiece", lines_of("corpora/en.txt")[:5000], model="bpe", vocab_size=16_000).save(bpe)
+    texts = {"en, first 60,000 lines": lines_of("corpora/en.txt")[:60_000], "zh_wiki": lines_of("corpora/zh_wiki.txt")}
+    english, chinese = texts
+    lx.train("sentencepiece", texts[english][:5000], model="bpe", vocab_size=16_000).save(bpe)
     for name, spec, model, corpus in [
-        ("t5-small's .model", T5, T5, "en"),
-        ("a BPE .model", bpe, bpe, "en"),
-        ("xlm-roberta-base's .model", xlm_roberta, xlm_roberta, "zh_wiki"),
-        ("xlm-roberta-base", f"sentencepiece(vocab={XLM_ROBERTA!r})", xlm_roberta, "zh_wiki"),
+        ("t5-small's .model", T5, T5, english),
+        ("flan-t5-small", f"sentencepiece(vocab={FLAN_T5!r})", T5, english),
+        ("a BPE .model", bpe, bpe, english),
+        ("xlm-roberta-base's .model", xlm_roberta, xlm_roberta, chinese),
+        ("xlm-roberta-base", f"sentencepiece(vocab={XLM_ROBERTA!r})", xlm_roberta, chinese),
     ]:
-        lines = lines_of(f"corpora/{corpus}.txt")
+        lines = texts[corpus]
         megabytes = sum(len(line.encode()) for line in lines) / 1e6
         ours: Peer = (partial(lx.tokenizer, spec), lx.Tokenizer.encode_ids, lambda result: result[0])
         library: Peer = (
@@ -92,7 +107,7 @@ def _sentencepiece_rows() -> Iterator[list[str]]:
             lambda processor, lines: processor.encode(lines, return_type="numpy", num_threads=available_cores()),
             np.concatenate,
         )
-        (seconds, ids), (taken, their_ids) = measure(ours, lines, rounds=2), measure(library, lines, rounds=2)
+        (seconds, ids), (taken, their_ids) = measure(ours, lines), measure(library, lines)
         assert ids == their_ids or spec != model, "our ids differ from the library's"
         yield [name, corpus, f"{megabytes / seconds:.0f}", f"{megabytes / taken:.1f} ({taken / seconds:.1f}x)"]
 

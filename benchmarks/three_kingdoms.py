@@ -37,7 +37,11 @@ def first_run() -> None:
     """The same command twice, starting from empty caches."""
     rows = []
     english = our_command(unpacked("formats/fasttext/lee_background.cor"), {})
-    for name, command in (("Chinese", our_command(NOVEL, EXAMPLE | OURS)), ("English", english)):
+    for name, command in (
+        ("sanguo, the example's options", our_command(NOVEL, EXAMPLE | OURS)),
+        ("sanguo, no options", our_command(NOVEL, {})),
+        ("English news, no options", english),
+    ):
         with tempfile.TemporaryDirectory() as cache:
             cold, warm = (run_process(command, NUMBA_CACHE_DIR=cache, LEXILOOM_CACHE=cache)[0] for _ in range(2))
         rows.append([name, f"{cold:.1f} s", f"{warm:.1f} s", f"{cold - warm:.1f} s"])
