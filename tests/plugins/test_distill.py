@@ -11,6 +11,7 @@ from sklearn.decomposition import PCA
 import lexiloom as lx
 from lexiloom import testing
 from lexiloom_plugins.distill.pieces import piece_arrays
+from lexiloom_plugins.distill.sums import add_rows
 from tests.support import TOPICS, hub_model
 
 LINES = ["cat dog cat 北京", "red cat 上海 dog"]
@@ -122,6 +123,29 @@ def test_a_small_file_still_spells(distilled, tmp_path, precision, tolerance):
     texts = ["cats in 广州", "green horse"]
     np.testing.assert_allclose(lx.load(tmp_path / "small.loom").embed(texts), distilled.embed(texts), atol=tolerance)
     assert lx.load(tmp_path / "small.loom", limit=2)["horse"].any()
+
+
+def test_a_character_outlives_a_limit_that_drops_it_as_a_word(tiny_bert, tmp_path):
+    model = lx.train(
+        "distill", [["cat", "cat", "cat", "dog", "dog", "北"]], teacher=tiny_bert, output=tmp_path / "m.loom"
+    )
+    lx.load(tmp_path / "m.loom", limit=2).save(tmp_path / "cut.loom", precision="int8", training_state=False)
+    cut = lx.load(tmp_path / "cut.loom")
+    assert cut.words == ["cat", "dog"]
+    np.testing.assert_allclose(cut["北"], model["北"], atol=0.02)
+
+
+@pytest.mark.kernel
+def test_rows_add_up_without_drift():
+    chance = np.random.default_rng(0)
+    table, weights = chance.random((5, 19), np.float32), chance.random(7, np.float32)
+    table.flags.writeable = False
+    row_of, offsets = np.array([4, -1, 0, 1, 2, 3, 4], np.int32), lx.row_offsets([0, 1, 256, 257, 0, 100_000])
+    ids, sums = chance.integers(7, size=offsets[-1], dtype=np.int32), np.ones((6, 19), np.float32)
+    counts = add_rows(table, row_of, weights, ids, offsets, sums)
+    texts = [some[row_of[some] >= 0] for some in np.split(ids, offsets[1:-1])]
+    assert counts.tolist() == list(map(len, texts))
+    np.testing.assert_allclose(sums, [1 + weights[some] @ table[row_of[some]].astype(float) for some in texts], 2e-6)
 
 
 def test_any_embedder_can_teach(topic_loom, topic_lines):

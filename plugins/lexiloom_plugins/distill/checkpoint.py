@@ -52,7 +52,7 @@ class _TokenizerFile(msgspec.Struct):
 
 
 class Table(NamedTuple):
-    """Token `i` has the vector `weights[i] * vectors[rows[i]]`."""
+    """Token `i` has the vector `weights[i] * vectors[rows[i]]`, or none if `rows[i]` is -1."""
 
     vectors: lx.Floats
     rows: lx.Ints
@@ -110,6 +110,7 @@ class Checkpoint:
         table = Table(np.asarray(vectors, np.float32), rows.astype(np.int32), weights.astype(np.float32))
         if not (np.isfinite(table.vectors).all() and np.isfinite(table.weights).all()):
             raise lx.InputError(f"{self._weights_file} is damaged: it holds NaN or infinity.")
+        table.vectors.flags.writeable = False
         return table
 
     def _file(self, name: str) -> Path:

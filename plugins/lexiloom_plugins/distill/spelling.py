@@ -4,6 +4,8 @@ With n parts, of which part i has the vector v[i] and the share s[i] of their ch
 sqrt(n) * sum(s[i] * v[i]). The root gives a sum of unrelated parts the length of one word.
 """
 
+from itertools import compress
+
 import numpy as np
 
 import lexiloom as lx
@@ -24,15 +26,13 @@ class Speller:
 
     def compose(self, words: list[str]) -> tuple[lx.Floats, lx.Bools]:
         own = self._model.rows_of(words)
-        known = own >= 0
-        vectors, found = np.zeros((len(words), self._model.dim), np.float32), np.flatnonzero(known)
-        self._add(own[found], np.ones(len(found), np.float32), found, vectors)
-        lacking = np.flatnonzero(~known)
-        if any(texts := [words[row] for row in lacking.tolist()]):
-            parts, weights, offsets = self._spell(texts)
-            self._add(parts, weights, np.repeat(lacking, np.diff(offsets)), vectors)
-            known[lacking] = np.diff(offsets) > 0
-        return vectors, known
+        parts, weights, offsets = self._spell(list(compress(words, (own < 0).tolist())))
+        lengths = np.ones(len(words), np.int64)
+        lengths[own < 0] = np.diff(offsets)
+        is_spelt = np.repeat(own < 0, lengths)
+        all_parts, all_weights = np.repeat(own, lengths), np.ones(len(is_spelt), np.float32)
+        all_parts[is_spelt], all_weights[is_spelt] = parts, weights
+        return self._sums(all_parts, all_weights, lx.row_offsets(lengths)), lengths > 0
 
     def parts(self, word: str) -> list[tuple[str, float]]:
         model = self._model
@@ -40,29 +40,32 @@ class Speller:
             return [(model.words[model.index(word)], 1.0)]
         vector = model[word]
         parts, weights, _ = self._spell([model.tokenizer.normalize(word)])
-        terms = np.zeros((len(parts), model.dim), np.float32)
-        self._add(parts, weights, np.arange(len(parts)), terms)
-        along = terms @ vector
+        along = self._sums(parts, weights, np.arange(len(parts) + 1)) @ vector
         shares = along / (along.sum() or 1)
         return [(self._texts[part], share) for part, share in zip(parts.tolist(), shares.tolist(), strict=True)]
 
     def _spell(self, words: list[str]) -> tuple[lx.Ints, lx.Floats, lx.Longs]:
         """The parts and their weights. Word `i` has those from `offsets[i]` up to `offsets[i + 1]`."""
+        if not any(words):  # This spares a query for known words the making of the trie.
+            return np.zeros(0, np.int32), np.zeros(0, np.float32), np.zeros(len(words) + 1, np.int64)
         batch = lx.TextBatch([text.lower() for text in plain_texts(words, self._model.tokenizer)])
         return fewest_parts(self._trie, batch.codes, batch.spans)
 
-    def _add(self, parts: lx.Ints, weights: lx.Floats, targets: lx.Longs, sums: lx.Floats) -> None:
-        """Add each part's weighted vector to its row of `sums`. Of a quantised model, only those rows are widened."""
-        model = self._model
+    def _sums(self, parts: lx.Ints, weights: lx.Floats, offsets: lx.Longs) -> lx.Floats:
+        """For each word, its parts' weighted vectors added up. Of a quantized model, only those rows are widened."""
+        model, terms = self._model, np.arange(len(parts), dtype=np.int32)
+        sums = np.zeros((len(offsets) - 1, model.dim), np.float32)
         for name, first, chosen in [(None, 0, parts < len(model)), ("piece_rows", len(model), parts >= len(model))]:
             if chosen.any():
-                matrix, rows = model.matrix(name), parts[chosen] - first
+                matrix, rows = model.matrix(name), np.full(len(parts), -1, np.int32)
                 if matrix.precision == "float32":
-                    table = matrix[:]
+                    table, rows[chosen] = matrix[:], parts[chosen] - first
                 else:
-                    used, rows = np.unique(rows, return_inverse=True)
+                    used, rows[chosen] = np.unique(parts[chosen] - first, return_inverse=True)
                     table = matrix[used]
-                add_rows(table, rows.astype(np.int32), weights[chosen], targets[chosen].astype(np.int32), sums)
+                table.flags.writeable = False  # A writable table would need a kernel of its own.
+                add_rows(table, rows, weights, terms, offsets, sums)
+        return sums
 
     @cached_property
     def _texts(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 import copy
 from collections import Counter
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from lexiloom_plugins.distill.checkpoint import Checkpoint
 from lexiloom_plugins.distill.sums import add_rows
 
 _SPACES = ("▁", "Ġ")
-_TEXTS_IN_A_SUM = 2048
+_TEXTS_IN_A_SUM = 1024
 
 
 class StaticEmbedder(lx.TextEmbedder):
@@ -25,34 +25,43 @@ class StaticEmbedder(lx.TextEmbedder):
         self._prompt = self._prompts["text"]
         self._normalize = checkpoint.normalize if options.normalize is None else options.normalize
         self._max_length = checkpoint.max_length if options.truncate else None
-        self._drops_unknown = checkpoint.is_model2vec
         width = self._table.vectors.shape[1]
         self.dim = min(width, checkpoint.settings.truncate_dim or width)
         self._scales_last = bool(options.normalize)
         vocab = self.tokenizer.vocab
         self._unknown = vocab.get(self.tokenizer.unknown_token or "", -1)
+        if checkpoint.is_model2vec and self._unknown >= 0:
+            self._table.rows[self._unknown] = -1
         # Whether a token says anything about its text. SentencePiece reads an unknown word as a space and <unk>.
         self._is_telling = np.ones(len(self._table.rows), np.bool_)
         self._is_telling[[vocab[token] for token in (*_SPACES, self.tokenizer.unknown_token) if token in vocab]] = False
 
     def embed_batch(self, texts: list[str]) -> lx.Floats:
         ids, offsets = self.tokenizer.encode_ids(texts)
-        is_known = np.diff(_kept_offsets(self._is_telling[ids], offsets)) > 0
+        is_known = np.diff(lx.row_offsets(self._is_telling[ids].view(np.uint8))[offsets]) > 0
         if self._prompt:
             ids, offsets = self.tokenizer.encode_ids([self._prompt + text for text in texts])
         if self._max_length is not None:
             lengths = np.minimum(np.diff(offsets), self._max_length)
             ids, offsets = ids[lx.ranges(offsets[:-1], lengths)], lx.row_offsets(lengths)
-        if self._drops_unknown:
-            ids, offsets = ids[ids != self._unknown], _kept_offsets(ids != self._unknown, offsets)
-        parts = (offsets[start : start + _TEXTS_IN_A_SUM + 1] for start in range(0, len(texts), _TEXTS_IN_A_SUM))
-        vectors = np.concatenate(list(lx.threaded_map(lambda some: self._means(ids, some), parts)))
+        means = np.zeros((len(texts), self._table.vectors.shape[1]), np.float32)
+
+        def fill(start: int) -> None:
+            stop = start + _TEXTS_IN_A_SUM
+            counts = add_rows(*self._table, ids, offsets[start : stop + 1], means[start:stop])
+            means[start:stop] /= np.maximum(counts, 1)[:, None].astype(np.float32)
+
+        list(lx.threaded_map(fill, range(0, len(texts), _TEXTS_IN_A_SUM)))
+        # sentence-transformers cuts a vector to `truncate_dim` after its Normalize module, and before a caller's.
+        if self._scales_last:
+            means = np.ascontiguousarray(means[:, : self.dim])
+        vectors = (lx.unit(means) if self._normalize else means)[:, : self.dim]
         vectors[~is_known] = 0
         return vectors
 
     def inspect(self, texts: list[str]) -> lx.Report:
         ids, offsets = self.tokenizer.encode_ids(texts)
-        with_unknown = np.flatnonzero(np.diff(_kept_offsets(ids == self._unknown, offsets))).tolist()
+        with_unknown = np.unique(offsets.searchsorted(np.flatnonzero(ids == self._unknown), "right") - 1).tolist()
         tokens = self.tokenizer.tokenize_batch([texts[row] for row in with_unknown])
         unknown = tokens.select(lambda token: token == self.tokenizer.unknown_token)
         cut = 0 if self._max_length is None else np.count_nonzero(np.diff(offsets) > self._max_length)
@@ -69,19 +78,3 @@ class StaticEmbedder(lx.TextEmbedder):
 
     def fingerprint(self) -> str:
         return lx.digest(self._stamp, self._prompt, self._normalize, self._scales_last, self._max_length, self.dim)
-
-    def _means(self, ids: lx.Ints, offsets: lx.Longs) -> Any:
-        table, own, lengths = self._table, ids[offsets[0] : offsets[-1]], np.diff(offsets)
-        means = np.zeros((len(lengths), table.vectors.shape[1]), np.float32)
-        texts = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
-        add_rows(table.vectors, table.rows[own], table.weights[own], texts, means)
-        means /= np.maximum(lengths, 1)[:, None].astype(np.float32)
-        # sentence-transformers cuts a vector to `truncate_dim` after its Normalize module, and before a caller's.
-        if self._scales_last:
-            means = np.ascontiguousarray(means[:, : self.dim])
-        return (lx.unit(means) if self._normalize else means)[:, : self.dim]
-
-
-def _kept_offsets(keep: lx.Bools, offsets: lx.Longs) -> lx.Longs:
-    """The offsets of the texts among only the tokens that are kept."""
-    return lx.row_offsets(keep.view(np.uint8))[offsets]
