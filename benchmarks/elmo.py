@@ -10,16 +10,22 @@ import lexiloom as lx
 from benchmarks.harness import DATA, LEXILOOM, best_seconds, print_table, run_process, scratch
 from tests.plugins.test_elmo import OFFICIAL_FILTERS, reference, write_model
 
+CORPORA = ["formats/fasttext/lee_background.cor", "corpora/sanguo.txt"]
 # The cells, the projection and the highway layers.
 SIZES = {"small": (1024, 128, 1), "medium": (2048, 256, 1), "original": (4096, 512, 2)}
 
 
-def training(corpus: str = "corpora/sanguo.txt") -> None:
-    seconds, _ = run_process([LEXILOOM, "train", "elmo", DATA / corpus, "-o", scratch("elmo")])
-    history = lx.load(scratch("elmo")).training
-    ours, unigram = min(history.measures["perplexity"]), history.measures["unigram_perplexity"][0]
-    row = [corpus, f"{history.tokens:,}", history.options["epochs"], f"{seconds:.0f}", f"{ours:.0f}", f"{unigram:.0f}"]
-    print_table(["corpus", "tokens", "epochs", "seconds", "perplexity", "unigram"], [row])
+def training() -> None:
+    print_table(["corpus", "tokens", "epochs", "seconds", "perplexity", "unigram"], map(_training_row, CORPORA))
+
+
+def _training_row(corpus: str) -> list[object]:
+    path = DATA / corpus
+    folder = scratch(f"elmo-{path.stem}")
+    seconds, _ = run_process([LEXILOOM, "train", "elmo", path, "-o", folder, "--device", "cpu"])
+    history = lx.load(folder).training
+    figures = seconds, min(history.measures["perplexity"]), history.measures["unigram_perplexity"][0]
+    return [path.stem, f"{history.tokens:,}", history.options["epochs"], *(f"{figure:,.0f}" for figure in figures)]
 
 
 def sizes() -> None:
@@ -28,7 +34,7 @@ def sizes() -> None:
     for name, (cells, projection, highways) in SIZES.items():
         folder = write_model(scratch("elmo-random"), OFFICIAL_FILTERS, 16, highways, cells, projection)
         started = time.perf_counter()
-        elmo = lx.embedder(folder, layers=-1)
+        elmo = lx.embedder(folder, layers=-1, device="cpu")
         opening = time.perf_counter() - started
         words = ["The", "bank", "lends", "."]
         error = np.abs(elmo.embed_tokens(" ".join(words)).vectors - reference(folder, words)[2]).max()
