@@ -12,8 +12,9 @@ from benchmarks.harness import DATA, LEXILOOM, best_seconds, lines_of, print_tab
 
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
+TEACHERS = {"zh": MULTILINGUAL, "en": ENGLISH}
 CORPORA = {"zh": "corpora/zh_wiki.txt", "en": "corpora/en.txt"}
-SMALL_CORPORA = {"zh": "corpora/sanguo.txt", "en": "formats/fasttext/lee_background.cor"}
+NEWS = "formats/fasttext/lee_background.cor"  # 60,000 words of English.
 _PEER = """
 import sys
 sys.modules["kernels"] = None  # If it is installed, it is too new for the peer's transformers.
@@ -24,7 +25,7 @@ _COLUMNS = ["made by", "seconds", "STS-B dev"]
 
 
 def multilingual(language: str) -> None:
-    print_table(_COLUMNS, [_ours(MULTILINGUAL, CORPORA[language], language)])
+    print_table(_COLUMNS, [_ours(MULTILINGUAL, NEWS if language == "en" else CORPORA[language], language)])
 
 
 def multilingual_peer() -> None:
@@ -36,16 +37,16 @@ def multilingual_peer() -> None:
 def english() -> None:
     seconds, folder = _theirs(ENGLISH)
     rows = [["model2vec", seconds, _score(lx.load(folder), "en")]]
-    print_table(_COLUMNS, rows + [_ours(ENGLISH, corpus, "en") for corpus in (CORPORA["en"], SMALL_CORPORA["en"])])
+    print_table(_COLUMNS, rows + [_ours(ENGLISH, corpus, "en") for corpus in (CORPORA["en"], NEWS)])
 
 
 def small_files() -> None:
-    """Run `multilingual` first."""
+    """Run `multilingual` and `english` first."""
     small, rows = scratch("distilled-small.loom"), []
     for precision, limit in [("float32", None), ("int8", None), ("int8", 10_000)]:
         scores = []
         for language, corpus in CORPORA.items():
-            model = lx.load(_model_path(MULTILINGUAL, corpus), limit=limit)
+            model = lx.load(_model_path(TEACHERS[language], corpus), limit=limit)
             model.save(small, precision=precision, training_state=False)
             scores += [f"{small.stat().st_size / 1e6:.1f}", _score(lx.load(small), language)]
         rows.append([precision, limit or "", *scores])
@@ -65,7 +66,7 @@ def embedding() -> None:
     peers = {MULTILINGUAL: StaticModel(vectors, tokenizer, normalize=True)}
     peers[ENGLISH] = StaticModel.from_pretrained(_peer_path(ENGLISH))
     rows = []
-    for teacher, language in [(MULTILINGUAL, "zh"), (MULTILINGUAL, "en"), (ENGLISH, "en")]:
+    for language, teacher in TEACHERS.items():
         models = {"ours": lx.load(_model_path(teacher, CORPORA[language]))}
         if teacher == ENGLISH:
             models["static"] = lx.load(_peer_path(teacher))

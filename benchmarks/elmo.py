@@ -10,7 +10,7 @@ import lexiloom as lx
 from benchmarks.harness import DATA, LEXILOOM, best_seconds, print_table, run_process, scratch
 from tests.plugins.test_elmo import OFFICIAL_FILTERS, reference, write_model
 
-CORPORA = ["formats/fasttext/lee_background.cor", "corpora/sanguo.txt"]
+CORPORA = ["formats/fasttext/lee_background.cor", "formats/encodings/sanguo_head.gbk.txt"]
 # The cells, the projection and the highway layers.
 SIZES = {"small": (1024, 128, 1), "medium": (2048, 256, 1), "original": (4096, 512, 2)}
 
