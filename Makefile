@@ -1,13 +1,16 @@
-PYTHON ?= python3
-TORCH ?= torch==2.13.0
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
+
+# uv compiles no bytecode, so Python must keep what it compiles. Otherwise each import of torch would take a minute.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test check bench
 
-run: .venv/.bert
+run: .venv/.base
 	$(BIN)/lexiloom demo $(FILE)
 
-test: .venv/.dev
+test: .venv/.dev .venv/.gensim
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 check: .venv/.dev
@@ -16,13 +19,21 @@ check: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-bench: .venv/.bench
+bench: .venv/.bench .venv/.gensim
 	$(BIN)/python -m benchmarks $(ONLY)
 
-$(BIN)/python:
+$(BIN)/uv:
 	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
 
-# The stem names an extra. TORCH is the release that the tests and figures come from.
-.venv/.%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet "$(TORCH)" --editable ".[$*]"
+.venv/.base: pyproject.toml | $(BIN)/uv
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/.dev .venv/.bench: .venv/.%: pyproject.toml | $(BIN)/uv
+	$(INSTALL) --editable ".[$*]"
+	touch $@
+
+.venv/.gensim: scripts/build_gensim.py | .venv/.dev
+	$(BIN)/python scripts/build_gensim.py
 	touch $@

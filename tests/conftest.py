@@ -1,3 +1,4 @@
+import os
 import random
 import threading
 import uuid
@@ -9,6 +10,8 @@ from hypothesis import HealthCheck, settings
 
 import lexiloom as lx
 from tests.support import BERT_WORDS, TOPICS, shared, skipping_absent_extras
+
+os.environ["HF_HUB_ETAG_TIMEOUT"] = "300"  # A value of many days overflows in the hub client's HTTP library.
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

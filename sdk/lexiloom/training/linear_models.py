@@ -26,7 +26,7 @@ def logistic_regression(features: Floats, label_ids: Ints, labels: int, c: float
     from sklearn.preprocessing import StandardScaler
     from threadpoolctl import threadpool_limits
 
-    scaler, solver = StandardScaler(), LogisticRegression(C=c, max_iter=1000)
+    scaler, solver = StandardScaler(), LogisticRegression(alpha=1 / c, max_iter=1000)
     # The solver's products are small, and numpy's and scipy's pools of threads would spin against each other.
     with threadpool_limits(1, "blas"), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         run_watched("Fitting the probe", lambda: solver.fit(scaler.fit_transform(features), label_ids))

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, BinaryIO
 
 from lexiloom.base.errors import InputError, choices_hint
@@ -42,13 +43,12 @@ def workbook_table(file: InputFile, column: Column | None, sheet: str | int | No
 
     try:
         workbook = CalamineWorkbook.from_filelike(_seekable(file))
+        read = partial(workbook.get_sheet_by_name, load_merged_cells=False)
         if sheet is not None:
             chosen = _sheet_name(file.name, workbook.sheet_names, sheet)
-            return _sheet_table(file.name, workbook.get_sheet_by_name(chosen), column)
+            return _sheet_table(file.name, read(chosen), column)
         shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
-        sheets = [
-            workbook.get_sheet_by_name(it.name) for it in workbook.sheets_metadata if (it.typ, it.visible) == shown
-        ]
+        sheets = [read(it.name) for it in workbook.sheets_metadata if (it.typ, it.visible) == shown]
     except CalamineError as error:
         raise InputError(f"Cannot read {file.name} as a workbook: {error}. Save it as .xlsx, or as text.") from None
     filled = [each for each in sheets if each.height]
