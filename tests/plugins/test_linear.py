@@ -139,3 +139,13 @@ def test_an_explanation_names_the_words_that_decided():
     assert dict(classifier.explain("the room is filthy", "good"))["filthy"] == pytest.approx(-weight)
     with pytest.raises(lx.OptionError, match=re.escape("good")):
         classifier.explain("filthy", "god")
+
+
+@pytest.mark.parametrize("damage", [{"temperature": np.array([-1.0])}, {"keys": np.zeros(3)}, {"bias": np.zeros(9)}])
+def test_arrays_that_no_fit_gives_are_refused(damage, tmp_path):
+    classifier = lx.fit("linear", ["a", "b"], labels=[0, 1])
+    arrays = classifier.arrays() | damage
+    classifier.arrays = lambda: arrays
+    classifier.save(tmp_path / "a.loom")
+    with pytest.raises(lx.InputError, match="damaged"):
+        lx.load(tmp_path / "a.loom")

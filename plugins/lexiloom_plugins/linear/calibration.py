@@ -1,11 +1,13 @@
 """Turning a linear model's scores into probabilities, by temperature scaling (Guo et al. 2017)."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 import lexiloom as lx
 
+_LARGEST = 1e15
 _FOLDS = 5
 _ENOUGH_ROWS = 1000
 
@@ -14,6 +16,14 @@ def softmax(scores: lx.Floats, temperature: float) -> lx.Floats:
     shares: lx.Floats = np.exp((scores - scores.max(axis=1, keepdims=True)) / np.float32(temperature))
     shares /= shares.sum(axis=1, keepdims=True)
     return shares
+
+
+def check_stored(arrays: dict[str, Any]) -> None:
+    """A file's weights, bias and temperature must give finite scores."""
+    (temperature,) = arrays["temperature"].tolist()
+    is_bounded = all(np.abs(arrays[name]).max(initial=0) < np.float64(_LARGEST) for name in ("weights", "bias"))
+    if not (is_bounded and 1 / _LARGEST < temperature < _LARGEST):
+        raise ValueError("Its weights or its temperature are not possible.")
 
 
 def best_temperature(scores: lx.Floats, label_ids: lx.Ints) -> float:

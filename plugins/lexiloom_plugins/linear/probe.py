@@ -7,7 +7,7 @@ import numpy as np
 import lexiloom as lx
 from lexiloom.training import logistic_regression
 from lexiloom_plugins.linear import ProbeOptions
-from lexiloom_plugins.linear.calibration import best_temperature, cross_validated_temperature, softmax
+from lexiloom_plugins.linear.calibration import best_temperature, check_stored, cross_validated_temperature, softmax
 
 
 class Probe(lx.Classifier):
@@ -66,6 +66,7 @@ def refit(fitting: lx.Fitting, options: ProbeOptions, earlier: Probe) -> Probe:
 
 
 def restore(saved: lx.SavedPredictor) -> Probe:
+    check_stored(saved.arrays)
     return Probe(saved.labels, lx.require(saved.embedder, lx.Embedder), saved.arrays)
 
 

@@ -10,7 +10,7 @@ import lexiloom as lx
 from lexiloom.kernels import kernel, prefetch
 from lexiloom.training import linear_weights
 from lexiloom_plugins.linear import LinearOptions
-from lexiloom_plugins.linear.calibration import best_temperature, cross_validated_temperature, softmax
+from lexiloom_plugins.linear.calibration import best_temperature, check_stored, cross_validated_temperature, softmax
 from lexiloom_plugins.linear.ngrams import CHARACTERS, Ngrams, ngrams_of
 from lexiloom_plugins.linear.tfidf import SparseRows, Vocabulary
 
@@ -135,6 +135,9 @@ def refit(fitting: lx.Fitting, options: LinearOptions, earlier: LinearClassifier
 
 
 def restore(saved: lx.SavedPredictor) -> LinearClassifier:
+    check_stored(saved.arrays)
+    if saved.arrays["keys"].dtype != np.int64 or saved.arrays["keys"].ndim != 1:
+        raise ValueError("Its keys are not a list of whole numbers.")
     features = {name: saved.training.options[name] for name in ("word_ngrams", "characters")}
     tokenizer = lx.require(saved.tokenizer, lx.Tokenizer)
     return LinearClassifier(saved.labels, tokenizer, LinearOptions.parse(features, "linear"), saved.arrays)
