@@ -16,7 +16,7 @@ async def tour():
         for keys, awaited in [
             ([], ["Nearest to cat"]),
             (["f7"], ["my_tokenizer", "my_filter", "my_embedder", "my_format", "lexiloom-lsa"]),
-            (["f4", *["tab"] * 6, "enter", *"lsa", "enter"], ["power"]),
+            (["f4", "tab", "tab", "enter", *"lsa", "enter"], ["Power"]),
         ]:
             await pilot.press(*keys)
             async with asyncio.timeout(60):

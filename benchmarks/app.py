@@ -92,8 +92,8 @@ def run() -> None:
         bare.press("", "ready")
         for number, state in enumerate(["idle", "training"]):
             if state == "training":
-                app.press(F4, "negative")
-                for keys in [str(unpacked("corpora/en.txt")), *"\t" * 9, "200"]:
+                app.press(F4, "Passes")
+                for keys in [str(unpacked("corpora/en.txt")), *"\t" * 6, "200"]:
                     app.press(keys)
                 app.press("\r", "words/s")
             echo = median(bare.press(key := chr(0x4E00 + _KEYS * number + at), key) for at in range(_KEYS))

@@ -29,6 +29,8 @@ from .api.loading import load as load
 from .api.output import keep_unsaved as keep_unsaved
 from .api.predictions import add_predictions as add_predictions
 from .api.predictions import predict_rows as predict_rows
+from .api.preview import Preview as Preview
+from .api.preview import preview as preview
 from .api.search import search as search
 from .api.source import Source as Source
 from .api.source import default_tokenizer as default_tokenizer

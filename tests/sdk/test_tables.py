@@ -164,3 +164,22 @@ def test_search_gives_the_row_that_a_spreadsheet_shows(topic_loom, tmp_path):
     assert run_cli("search", topic_loom, "cat", "-i", path, "--column", "text", "-k", 1).stdout == "6\t1.000\tcat\n"
     hit = lx.search(lx.load(topic_loom), "cat", path.parent, 1, column="text")[0]
     assert (hit.row, hit.file, hit.line) == (1, str(path), 6)
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (
+            "标题\n\n序号,意见,类\n1,很干净,好\n2,太吵,差\n3,不错,好\n4,脏,差\n",
+            (["序号", "意见", "类"], "意见", None, "类"),
+        ),
+        ("a fine film\t1\nan awful one\t0\n", ([0, 1], 0, None, 1)),
+        (
+            "id,sentence1,sentence2,label\n1,a b c,d,y\n",
+            (["id", "sentence1", "sentence2", "label"], "sentence1", "sentence2", "label"),
+        ),
+    ],
+)
+def test_a_preview_offers_the_columns(tmp_path, content, expected):
+    (tmp_path / "a.csv").write_text(content, encoding="utf-8")
+    assert lx.preview(tmp_path / "a.csv")[1:] == expected

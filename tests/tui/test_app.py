@@ -133,7 +133,6 @@ async def test_models_history_theme_and_language_come_back(topic_loom):
         await shows(pilot, "F1 探索", "最相近", "退出")
     async with running() as pilot:
         await shows(pilot, "topics.loom (15 词 × 16)", "最相近")
-        await pilot.press("up", "enter")
         await shows(pilot, "与 red + blue 最相近")
         assert not pilot.app.current_theme.dark
         await command(pilot, "关闭当前")
@@ -153,8 +152,8 @@ async def test_damaged_settings_are_a_message_and_are_left_alone(topic_loom):
 @in_event_loop
 async def test_help_and_the_demo():
     async with running() as pilot:
-        await pilot.press("f8")
-        await shows(pilot, "Export the table to CSV or JSON")
+        await pilot.press("?")
+        await shows(pilot, "save the map as a figure")
         await pilot.press("escape", "enter")
         await shows(pilot, "Nearest to file", "not saved")
 
@@ -168,6 +167,8 @@ async def test_snapshots(tab, size, snapshot):
     async with running(size=size, query="孔明", novel=model) as pilot:
         await shows(pilot, "0.900", *["PCA"] * (size[0] > 80))
         await pilot.press(tab)
-        await shows(pilot, *{"f1": ["^t View"], "f3": ["From:", "^r Use", "hmm"], "f4": ["negative", "^r Train"]}[tab])
+        await shows(
+            pilot, *{"f1": ["^t View"], "f3": ["From:", "^r Use", "Own words"], "f4": ["Passes", "^r Run"]}[tab]
+        )
         await pilot.pause(0.3)
         assert "\n".join(map(str.rstrip, screen_text(pilot.app).split("\n"))) == snapshot

@@ -24,14 +24,14 @@ async def test_pipelines_tokenize_side_by_side(tmp_path):
         await shows(pilot, "distinct")
         await fill(pilot, "#text", "")
         await pilot.press(*"北京大学生 [CLS]")
-        await shows(pilot, "北京 大学生 ␣ [ CLS ]", "6 tokens", "北京 大学生 cls", "大学生 2 5")
+        await shows(pilot, "北京 大学生 ␣ [ CLS ]", "6 tokens", "北京 大学生 cls", "大学生 n 2 5")
         await pilot.press("ctrl+n", *"whitespacex")
         await shows(pilot, "Did you mean 'whitespace'")
         pilot.app.focused.value = lx.spec_of("wordpiece", {"vocab": str(vocab)})
         await shows(pilot, "Press Enter")
         await pilot.press("enter")
         await shows(pilot, "[UNK]", "unknown", "北 1266")
-        await pilot.press("ctrl+b", "ctrl+l")
+        await pilot.press("ctrl+d", "ctrl+l")
         await fill(pilot, "Input", tmp_path / "text.txt")
         await pilot.press("enter")
         await shows(pilot, "孔明曰\\x1b[2J", without=["[UNK]"])
@@ -69,7 +69,7 @@ async def test_compose_with_a_third_party_filter_then_copy_keep_and_use(register
         await pilot.click("#steps", offset=(3, 2))
         await pilot.press("delete")
         await choose(pilot, "#add", "echo")
-        await shows(pilot, "Echoes.", "times", without=["nfkc"])
+        await shows(pilot, "Echoes.", "Times", without=["nfkc"])
         await pilot.press("shift+up")
         await fill(pilot, "#option-times", "0")
         await shows(pilot, "times must be a whole number, at least 1")
@@ -77,7 +77,7 @@ async def test_compose_with_a_third_party_filter_then_copy_keep_and_use(register
         await shows(pilot, "天下天下天下", f"spec {spec}")
         assert pilot.app.clipboard == spec
         await choose(pilot, "#embedder", "glove")
-        await shows(pilot, "x_max")
+        await shows(pilot, "Context window", "7 more")
         await fill(pilot, "#option-dim", "7")
         await shows(pilot, "--dim 7")
         await fill(pilot, "#name", "mine")
@@ -90,7 +90,7 @@ async def test_compose_with_a_third_party_filter_then_copy_keep_and_use(register
         await pilot.click("#copy-python")
         assert pilot.app.clipboard.endswith(f"""lx.train("glove", "corpus.txt", tokenizer='{spec}', dim=7)""")
         await pilot.press("ctrl+r")
-        await shows(pilot, f"tokenizer {spec}", "dim 7", "x_max")
+        await shows(pilot, f"pipeline {spec}", "Method glove", "Vector length 7")
         await pilot.press("f2", "ctrl+n", *"mine")
         await shows(pilot, "天下天下天下")
 
@@ -113,8 +113,8 @@ async def test_train_save_and_open(topic_file, tmp_path, monkeypatch):
     async with running() as pilot:
         await pilot.press("f4")
         await choose(pilot, "#trainer", "glove")
-        await shows(pilot, "x_max")
-        await fill(pilot, "#option-corpus", topic_file)
+        await shows(pilot, "Method glove", "9 more")
+        await fill(pilot, "#option-file", topic_file)
         await fill(pilot, "#option-epochs", "5")
         await fill(pilot, "#option-dim", "0")
         await shows(pilot, "dim must be a whole number")
@@ -122,7 +122,7 @@ async def test_train_save_and_open(topic_file, tmp_path, monkeypatch):
         await shows(pilot, "topics-glove (15 words × 9) · not saved", "Nearest to")
 
         await pilot.press("ctrl+q")
-        await shows(pilot, "Not saved: topics-glove")
+        await shows(pilot, "Not saved: topics-glove", "Save (Ctrl+S)")
         await pilot.press("escape")
         await command(pilot, "Close the current")
         await shows(pilot, "Close anyway")
@@ -145,9 +145,9 @@ async def test_a_trained_tokenizer_opens_in_tokenize(topic_file):
     async with running() as pilot:
         await pilot.press("f4")
         await choose(pilot, "#trainer", "wordpiece")
-        await shows(pilot, "vocab_size")
-        await fill(pilot, "#option-corpus", topic_file)
-        await pilot.press("enter")
+        await shows(pilot, "Vocabulary size")
+        await fill(pilot, "#option-file", topic_file)
+        await pilot.press("ctrl+r")
         await shows(pilot, "topics-wordpiece (tokenizer)", "[UNK]")
 
 
@@ -156,8 +156,8 @@ async def test_training_shows_progress_stops_and_resumes(topic_file, tmp_path, m
     monkeypatch.setenv("LEXILOOM_CACHE", str(tmp_path))  # Other tests stop the same run, and leave its checkpoint.
     async with running() as pilot:
         await pilot.press("f4", *"absent.txt", "enter")
-        await shows(pilot, "no file or folder 'absent.txt'")
-        await fill(pilot, "#option-corpus", topic_file)
+        await shows(pilot, "absent.txt'")
+        await fill(pilot, "#option-file", topic_file)
         await fill(pilot, "#option-epochs", "100000")
         await pilot.press("ctrl+g")
         await shows(pilot, "no checkpoint of this run")
@@ -190,8 +190,8 @@ async def test_context_with_a_hub_model(tmp_path):
         await fill(pilot, "#option-file", tmp_path / "lines.txt")
         await pilot.press("enter")
         await shows(pilot, "line cosine text 2 0.")
-        await pilot.press("f1")
-        await shows(pilot, "no words of its own")
+        await pilot.press("f1", "ctrl+s")
+        await shows(pilot, "no words of its own", "nothing to save", without=["Save the model as"])
         await command(pilot, "a list of words")
         await fill(pilot, "Input", tmp_path / "lines.txt")
         await pilot.press("enter")
@@ -207,7 +207,14 @@ async def test_models_are_scored_in_one_table(glove, topic_model):
             await fill(pilot, "#option-add_a_set", path)
             await pilot.press("enter")
         await pilot.press("ctrl+r")
-        await shows(pilot, "wordsim353.tsv Spearman 0.503 100.0% 0.0%", "no file 'absent.tsv'")
+        await shows(
+            pilot,
+            "wordsim353.tsv glove Spearman 0.503 100.0%",
+            "topics Spearman 0.0%",
+            "▐✓▌ glove",
+            "▐·▌ men",
+            "no file 'absent.tsv'",
+        )
 
 
 @pytest.mark.usefixtures("registered")

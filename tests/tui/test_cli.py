@@ -85,7 +85,7 @@ def test_the_demo_needs_no_file_and_no_terminal(topic_file):
 
 def test_the_first_runs_compiling_is_announced(tmp_path):
     first, second = (run_cli("tokenize", "whitespace", "a", NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2))
-    assert "First run" in first.stderr and second.stderr == ""
+    assert "not run on this CPU before" in first.stderr and second.stderr == ""
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal and signals")
@@ -125,3 +125,11 @@ def test_progress_is_drawn_and_ctrl_c_keeps_the_old_file(topic_file, tmp_path):
 def test_arguments_are_utf8_under_an_ascii_locale():
     done = run_cli("tokenize", "words", "你好", LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0")
     assert done.stdout == "你好\t0\t2\n"
+
+
+def test_a_piped_table_can_have_a_header(topic_loom):
+    assert run_cli("similar", topic_loom, "cat", "-k", "1", "--header").stdout.splitlines()[0] == "word\tscore"
+
+
+def test_compare_says_that_it_does_not_compare_vectors(topic_loom):
+    assert "lexiloom shift" in run_cli("compare", topic_loom, topic_loom, "-t", "cat").stderr

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Mapping
 
 from rich.text import Text
 
 import lexiloom as lx
+
+Confusion = Mapping[str, Mapping[str, int]]
 
 # Control characters, the marks that reorder a line, and surrogates, which UTF-8 cannot carry.
 UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -60,13 +63,27 @@ def predictor_facts(predictor: lx.Predictor) -> dict[str, object]:
         facts["tokenizer"] = predictor.tokenizer.spec
     if training := predictor.training:
         facts |= {"method": training.embedder, "options": training.options, "rows": predictor.report.rows}
-        facts["held_back"] = {name: round(values[-1], 4) for name, values in training.measures.items()}
+        facts["held_back"] = {name: round(values[-1], 4) for name, values in training.measures.items() if values}
     return facts | {"notes": predictor.report.lines()}
+
+
+def confusion_matrix(confusion: Confusion) -> tuple[list[str], list[list[str | int]]]:
+    """The predicted labels, and a row for each right label. Rows that got no prediction are counted under -."""
+    labels = sorted(set(confusion).union(*confusion.values()))
+    rows: list[list[str | int]] = [
+        [right, *(row.get(label, 0) for label in labels)] for right, row in confusion.items()
+    ]
+    return [label or "-" for label in labels], rows
+
+
+def commonest_confusions(confusion: Confusion) -> list[tuple[str, str, int]]:
+    cells = [(right, label or "-", count) for right, row in confusion.items() for label, count in row.items()]
+    return sorted((cell for cell in cells if cell[0] != cell[1]), key=lambda cell: -cell[2])
 
 
 def example_words(model: lx.Model, count: int) -> list[str]:
     """Words to try first: common enough to be well learned, and past the function words at the very top."""
-    words = model.words[:2000]
+    words = model.completions("", 2000)
     telling = [word for word in words if word.isalpha() and len(word.encode()) > 5] or words
     return telling[:count]
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import lexiloom as lx
 
 DEFAULT_TRAINER = "word2vec"
+DEFAULT_METHOD = "linear"
 
 
 def corpus_paths(names: list[str]) -> list[Path]:

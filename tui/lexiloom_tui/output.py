@@ -4,6 +4,7 @@ import io
 import json
 import sys
 from collections.abc import Iterable, Sequence
+from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
@@ -11,6 +12,8 @@ from rich.console import Console
 
 import lexiloom as lx
 from lexiloom_tui.display import UNSAFE, plain, visible
+
+wants_header = ContextVar("header", default=False)
 
 
 class _StandardOutput(io.FileIO):
@@ -65,10 +68,21 @@ def print_json(value: object) -> None:
     write(to_json(value) + "\n")
 
 
+def print_header(columns: Sequence[str]) -> None:
+    """The line of names above tab-separated rows, if --header asks for it."""
+    if wants_header.get() and any(columns):
+        write(_tab_separated(columns).replace("\t\n", "\n"))  # A last column without a name holds only bars.
+
+
+def _tab_separated(cells: Sequence[object]) -> str:
+    return "\t".join(visible(str(cell)) for cell in cells) + "\n"
+
+
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
     """A table on a terminal, and otherwise one line of tab-separated cells for each row."""
     if not sys.stdout.isatty():
-        write("".join("\t".join(visible(str(cell)) for cell in row) + "\n" for row in rows))
+        print_header(columns)
+        write("".join(map(_tab_separated, rows)))
         return
     from rich import box
     from rich.table import Column, Table

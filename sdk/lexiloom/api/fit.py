@@ -19,7 +19,7 @@ from lexiloom.base.progress import ProgressCallback, watch
 from lexiloom.base.report import Report
 from lexiloom.corpus.options import ReadOptions
 from lexiloom.evaluation.labelled import read_examples
-from lexiloom.evaluation.predictions import score_predictor
+from lexiloom.evaluation.predictions import LabelScore, score_predictor
 from lexiloom.evaluation.sets import TestSet
 from lexiloom.io.atomic import check_writable, replacing_folder
 from lexiloom.io.downloads import file_or_download
@@ -28,6 +28,7 @@ from lexiloom.io.paths import StrPath, content_suffix
 from lexiloom.plugins.options import Options
 from lexiloom.plugins.registry import Registry, registry
 from lexiloom.plugins.specs import PredictorSpec
+from lexiloom.prediction.classifier import Classifier
 from lexiloom.prediction.examples import PredictionTask
 from lexiloom.prediction.fitting import FEWEST_ROWS_TO_SPLIT, Fitting, default_share, held_back_rows
 from lexiloom.prediction.predictor import Predictor
@@ -142,6 +143,8 @@ def _fit_and_score(
         predictor = _checked(spec.refit(whole, settings, predictor), spec)
         note += f" It was then fitted to all {len(examples):,} rows."
     notes.append(note)
+    if isinstance(predictor, Classifier) and isinstance(score, LabelScore):
+        predictor.confusion = score.confusion
     return predictor, {name: [value] for name, value in measures.items()}
 
 

@@ -41,6 +41,7 @@ class Source(TrainingSource):
 def default_tokenizer(
     corpus: CorpusInput,
     *,
+    pipeline: StrPath | Tokenizer | None = None,
     column: str | int | None = None,
     encoding: str | None = None,
     plugins: Registry | None = None,
@@ -50,10 +51,11 @@ def default_tokenizer(
     """The default pipeline, fitted to a corpus as `lx.train` fits it when it is given no tokenizer.
 
     A corpus with little or no Chinese gets the plain default. `report` is told what was fitted. An iterator loses the
-    texts that the sample is drawn from; `lx.Source(corpus).pipeline()` keeps them to be read.
+    texts that the sample is drawn from; `lx.Source(corpus).pipeline()` keeps them to be read. With `pipeline`, such as
+    the default one and then stop words, that is fitted in its place if it has the default's tokenizer.
     """
     source = Source(corpus, None, column, encoding, plugins, **reading)
-    tokenizer = source.pipeline()
+    tokenizer = source.pipeline() if pipeline is None else source.fitted(make_tokenizer(pipeline, plugins=plugins))
     if report is not None:
         report(Report(notes=source.report().notes))
     return tokenizer

@@ -25,6 +25,8 @@ class Classifier(Predictor):
 
     task: PredictionTask = "classification"
     labels: list[str]
+    confusion: Mapping[str, Mapping[str, int]] | None = None
+    """`confusion[right][predicted]` counts the held-back rows. `lx.fit` sets it, and it is not saved."""
 
     @abstractmethod
     def probabilities_batch(self, texts: list[str], pairs: Pairs) -> Floats:

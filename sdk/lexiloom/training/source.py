@@ -22,7 +22,7 @@ from lexiloom.plugins.registry import Registry
 from lexiloom.tokens.batch import TokenBatch
 from lexiloom.tokens.stage import Stage
 from lexiloom.tokens.syntax import Call
-from lexiloom.tokens.tokenizer import Tokenizer
+from lexiloom.tokens.tokenizer import DEFAULT_SPEC, Tokenizer
 from lexiloom.tokens.tokenizer import tokenizer as make_tokenizer
 from lexiloom.training.context import RunContext
 from lexiloom.training.fitting import PROBE_CHARACTERS, fitting_note, is_worth_fitting
@@ -120,7 +120,7 @@ class TrainingSource:
         if self.tokenizer is not None:
             return self.tokenizer
         if self._default is None:
-            self._default = self._fit_default()
+            self._default = self.fitted(make_tokenizer(plugins=self.plugins))
         return self._default
 
     def check_room(self, memory: float, saved: float = 0, advice: str = "Lower dim, or raise min_count.") -> None:
@@ -137,9 +137,10 @@ class TrainingSource:
     def report(self) -> Report:
         return self._reader.report().with_reading(Report(notes=self._notes))
 
-    def _fit_default(self) -> Tokenizer:
-        plain = make_tokenizer(plugins=self.plugins)
-        spec = self.plugins.trainers().get(plain.stages[0].name)
+    def fitted(self, plain: Tokenizer) -> Tokenizer:
+        """The pipeline with the corpus's own words found, if it cuts with the default's tokenizer."""
+        name = DEFAULT_SPEC.split()[0]
+        spec = self.plugins.trainers().get(name) if any(stage.name == name for stage in plain.stages) else None
         # An earlier model that has no tokenizer still has a vocabulary, which other cuts would stray from.
         if spec is None or self.start_from is not None or self._reader.starts_with_tokens:
             return plain

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from rich.style import Style
 from rich.text import Text
@@ -83,3 +83,23 @@ class Confirm(ModalScreen[bool]):
 
     def on_button_pressed(self, event: Button.Pressed) -> None:
         self.dismiss(event.button.id == "yes")
+
+
+class Unsaved(ModalScreen[Literal["save", "discard"] | None]):
+    BINDINGS: ClassVar[list[BindingType]] = [("escape", "dismiss", "Close"), ("ctrl+s", "dismiss('save')", "Save")]
+
+    def __init__(self, names: str, discard: str) -> None:
+        super().__init__(classes="dialog")
+        self._names = names
+        self._discard = discard
+
+    def compose(self) -> ComposeResult:
+        with Vertical():
+            yield Label(plain(_("Not saved: {names}.", names=self._names)))
+            with Horizontal(classes="buttons"):
+                yield Button(f"{_('Save')} (Ctrl+S)", id="save", variant="primary", compact=True)
+                yield Button(_("Cancel"), id="no", compact=True)
+                yield Button(self._discard, id="discard", variant="error", compact=True)
+
+    def on_button_pressed(self, event: Button.Pressed) -> None:
+        self.dismiss("save" if event.button.id == "save" else "discard" if event.button.id == "discard" else None)

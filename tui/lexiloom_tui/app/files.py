@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import lexiloom as lx
-from lexiloom_tui.app.dialogs import Confirm, PathDialog
+from lexiloom_tui.app.dialogs import Confirm, PathDialog, Unsaved
 from lexiloom_tui.app.host import Host
 from lexiloom_tui.app.jobs import Job
 from lexiloom_tui.app.language import _
 from lexiloom_tui.app.session import Opened, source_of
-from lexiloom_tui.app.tables import export
+from lexiloom_tui.app.tables import export, stacked
 from lexiloom_tui.app.widgets.sheet import Sheet
+from lexiloom_tui.app.widgets.wordmap import WordMap
 from lexiloom_tui.display import visible
 from lexiloom_tui.inputs import open_subject
 
@@ -65,12 +66,17 @@ class Files:
         if typed := await self._app.push_screen_wait(dialog):
             self.open(typed)
 
-    async def save(self) -> None:
-        if (opened := self._current()) is None:
+    async def save(self, opened: Opened | None = None, then: Callable[[], object] = bool) -> None:
+        """By default, the current model. `then` is called once the whole of it is on disk."""
+        if (opened := opened or self._current()) is None:
             return
-        is_file = opened.has_words or not opened.embeds
+        if not opened.can_be_saved:
+            message = _("{name} was opened as it is, so there is nothing to save.", name=opened.name)
+            self._app.notify(visible(message), markup=False)
+            return
+        is_file = opened.is_saved_as_loom
         stem = opened.name.removesuffix(".loom")
-        path = await self._ask_output(_("Save the model as"), f"{stem}.loom" if is_file else stem)
+        path = await self.ask_output(_("Save the model as"), f"{stem}.loom" if is_file else stem)
 
         def saved(_nothing: None) -> None:
             if not is_file or path.lower().endswith(".loom"):  # Another format holds only a part of it.
@@ -78,16 +84,29 @@ class Files:
                 opened.unsaved, opened.source = False, source_of(path)
                 self._session.remember_source(opened.source, True)
                 self._session.choose(self._session.current)
+                then()
             self._app.notify(visible(_("Saved {path}", path=path)), markup=False)
 
         if path:
             self._start(_("Saving…"), lambda: opened.thing.save(path), saved)
 
-    async def close(self) -> None:
-        if opened := self._current():
-            question = Confirm(_("Not saved: {names}. Ctrl+S saves a model.", names=opened.name), _("Close anyway"))
-            if not opened.unsaved or await self._app.push_screen_wait(question):
+    async def close(self, opened: Opened | None = None) -> None:
+        if opened := opened or self._current():
+            answer = await self._app.push_screen_wait(Unsaved(opened.name, _("Close anyway"))) if opened.unsaved else ""
+            if answer == "save":
+                await self.save(opened, then=partial(self._session.close, opened))
+            elif answer is not None:
                 self._session.close(opened)
+
+    async def quit(self) -> None:
+        """Each model that is saved brings the question back, until none is left."""
+        unsaved = [opened for opened in self._session.models if opened.unsaved]
+        question = Unsaved(", ".join(opened.name for opened in unsaved), _("Quit anyway"))
+        answer = await self._app.push_screen_wait(question.add_class("quitting")) if unsaved else "discard"
+        if answer == "save":
+            await self.save(unsaved[-1], then=lambda: self._app.run_worker(self.quit()))
+        elif answer == "discard":
+            self._app.exit()
 
     async def give_words(self) -> None:
         opened = self._current()
@@ -101,24 +120,31 @@ class Files:
             )
 
     async def export(self) -> None:
-        """The table that has the focus, or else the first in view."""
+        """The table that has the focus or else the first in view, with those of its kind beside it; or the map."""
         sheets = [sheet for sheet in self._app.screen.query(Sheet) if sheet.table.rows and sheet.region]
-        if not sheets:
+        sheets = [sheet for sheet in sheets if sheet.can_focus]
+        maps = [drawn for drawn in self._app.screen.query(WordMap) if drawn.region and drawn.save_figure]
+        write: Callable[[str], object]
+        if sheets:
+            table = max(sheets, key=lambda sheet: sheet.has_focus).table
+            if table.source and len(alike := [sheet.table for sheet in sheets if sheet.table.source]) > 1:
+                table = stacked(alike, _("source"))
+            title, suggestion, write = _("Export the table to CSV or JSON"), "table.csv", partial(export, table)
+        elif maps and maps[0].save_figure:
+            title, suggestion, write = _("Save the map as PNG, PDF or SVG"), "map.png", maps[0].save_figure
+        else:
             self._app.notify(_("There is no table here to export."))
             return
-        table = max(sheets, key=lambda sheet: sheet.has_focus).table
-        if path := await self._ask_output(_("Export the table to CSV or JSON"), "table.csv"):
+        if path := await self.ask_output(title, suggestion):
             message = visible(_("Saved {path}", path=path))
-            self._start(
-                _("Saving…"), lambda: export(table, path), lambda _nothing: self._app.notify(message, markup=False)
-            )
+            self._start(_("Saving…"), partial(write, path), lambda _nothing: self._app.notify(message, markup=False))
 
     def _current(self) -> Opened | None:
         if self._session.current is None:
             self._app.notify(_("No model is open."))
         return self._session.current
 
-    async def _ask_output(self, title: str, suggestion: str) -> str:
+    async def ask_output(self, title: str, suggestion: str) -> str:
         path = await self._app.push_screen_wait(PathDialog(title, suggestion)) or ""
         stem, suffix = os.path.splitext(glob.escape(os.path.expanduser(path)))
         # A format may write a second file beside the first, as the projector's does.
@@ -146,5 +172,5 @@ class Files:
 def _open(source: str) -> Any:
     thing = open_subject(source)
     if isinstance(thing, lx.Model):  # Load these here, or the first query would do so on the UI's thread.
-        thing.words, thing.extension  # noqa: B018
+        thing.words_at([0]), thing.extension
     return thing

@@ -3,9 +3,8 @@
 from textual.app import App
 
 import lexiloom as lx
+from lexiloom_tui.app.language import explain
 from lexiloom_tui.app.session import Opened, Session
-from lexiloom_tui.app.state import Pipeline
-from lexiloom_tui.display import error_message
 
 
 class Host(App[None]):
@@ -24,9 +23,17 @@ class Host(App[None]):
         """Add a model, and go to the tab where it can be used."""
         raise NotImplementedError
 
-    async def use(self, pipeline: Pipeline) -> None:
-        """Go to the tab that does what the pipeline is for."""
+    async def use_pipeline(self) -> None:
+        """Go on from Compose: open the pipeline's embedder if it is ready, and otherwise go to Train."""
+        raise NotImplementedError
+
+    async def add_word(self, word: str) -> None:
+        """Add a word to the current pipeline's dictionary, and train the current model again."""
+        raise NotImplementedError
+
+    async def ask_output(self, title: str, suggestion: str) -> str:
+        """A path to write to, or "" if the user thinks better of it. Only a worker may wait for this."""
         raise NotImplementedError
 
     def complain(self, error: Exception) -> None:
-        self.notify(error_message(error), severity="error", markup=False, timeout=15)
+        self.notify(explain(error), severity="error", markup=False, timeout=15)

@@ -1,16 +1,19 @@
-"""The main screen: the tabs, the current model and the footer."""
+"""The main screen: the tabs, the current pipeline and model, and the footer."""
 
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
+from typing import ClassVar
 
+from rich.cells import cell_len
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import ActiveBinding
-from textual.containers import Horizontal
+from textual.containers import Container, Horizontal
+from textual.events import Click
 from textual.screen import Screen
-from textual.widgets import Footer, Label, Select
+from textual.widgets import Footer, Label, Select, Static
 
 from lexiloom_tui.app.language import _
 from lexiloom_tui.app.session import Opened, Session
@@ -19,6 +22,7 @@ from lexiloom_tui.app.widgets.status import Status
 from lexiloom_tui.display import plain
 
 TABS = ["Explore", "Tokenize", "Compose", "Train", "Context", "Evaluate", "Plugins"]
+_PIPELINE_WIDTH = 68
 
 
 def _build(title: str) -> Page:
@@ -28,6 +32,8 @@ def _build(title: str) -> Page:
 
 class MainScreen(Screen[None]):
     AUTO_FOCUS = ""
+    HORIZONTAL_BREAKPOINTS: ClassVar = [(0, "-narrow"), (120, "-wide")]
+    VERTICAL_BREAKPOINTS: ClassVar = [(0, "-short"), (36, "-tall")]
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -44,11 +50,16 @@ class MainScreen(Screen[None]):
         )
         self._chooser.can_focus = False
         yield self.pages
-        yield Horizontal(Label(_("model")), self._chooser, self.status, classes="field", id="models")
+        self._pipeline = Static(id="pipeline")
+        with Container(id="current"):
+            yield Horizontal(Label(_("pipeline")), self._pipeline, classes="field")
+            yield Horizontal(Label(_("model")), self._chooser, self.status, classes="field")
+        self._show_pipeline()
         yield Footer(compact=True)
 
     def on_mount(self) -> None:
         self._session.changed.subscribe(self, lambda _nothing: self._list_models())
+        self._session.pipeline_changed.subscribe(self, lambda _nothing: self._show_pipeline())
 
     @property
     def active_bindings(self) -> dict[str, ActiveBinding]:
@@ -59,6 +70,17 @@ class MainScreen(Screen[None]):
             )
             for key, active in super().active_bindings.items()
         }
+
+    @on(Click, "#pipeline")
+    async def _edit_pipeline(self) -> None:
+        await self.pages.show("compose")
+
+    def _show_pipeline(self) -> None:
+        """Where the spec would not fit, the stages' names stand for it, so that none is out of sight."""
+        pipeline = self._session.pipeline
+        names = " | ".join(stage.name + ("(…)" if stage.options else "") for stage in pipeline.stages)
+        fits = cell_len(pipeline.spec) <= _PIPELINE_WIDTH
+        self._pipeline.update(plain(pipeline.spec if fits else names), layout=False)
 
     def _choices(self) -> list[tuple[Text, Opened]]:
         return [(plain(str(opened)), opened) for opened in self._session.models]

@@ -19,6 +19,12 @@ class Step(msgspec.Struct):
     name: str
     options: dict[str, Any] = {}
 
+    @property
+    def is_ready(self) -> bool:
+        """For an embedder, whether it gives vectors without training. It then has a tokenizer of its own."""
+        spec = lx.registry().specs(lx.EmbedderSpec).get(self.name)
+        return spec is not None and spec.create is not None
+
 
 class Pipeline(msgspec.Struct):
     stages: list[Step] = []
@@ -37,6 +43,10 @@ class State(msgspec.Struct):
     pipelines: dict[str, Pipeline] = {}
     compared: list[str] = []
     history: list[str] = []
+    pipeline: Pipeline | None = None
+    """The current one, unless that is the default."""
+    query: str = ""
+    file: str = ""
 
 
 def state_path() -> Path:

@@ -15,7 +15,7 @@ Row = Sequence[str | int | float | None]
 
 class Column(NamedTuple):
     title: str
-    look: Literal["plain", "token", "bar", "heat", "share", "percent"] = "plain"
+    look: Literal["plain", "token", "bar", "heat", "share", "percent", "before", "key"] = "plain"
 
 
 class LazyRows(Sequence[Row]):
@@ -38,6 +38,19 @@ class Table:
     rows: Sequence[Row] = ()
     note: str = ""
     is_error: bool = False
+    source: str = ""
+    """The model or the pipeline, for a table that has others of its kind beside it."""
+
+
+def stacked(tables: Sequence[Table], title: str) -> Table:
+    """One table that has them all, each row after its table's source. A column that one lacks is empty there."""
+    titles = list(dict.fromkeys(column.title for table in tables for column in table.columns))
+    rows = [
+        [table.source, *map(dict(zip((column.title for column in table.columns), row, strict=True)).get, titles)]
+        for table in tables
+        for row in table.rows
+    ]
+    return Table([Column(name) for name in (title, *titles)], rows)
 
 
 def export(table: Table, path: str) -> None:

@@ -9,13 +9,12 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 import lexiloom as lx
-from lexiloom_tui.app.dialogs import Confirm
 from lexiloom_tui.app.files import Files
 from lexiloom_tui.app.host import Host
 from lexiloom_tui.app.language import _, locale_language, set_language
 from lexiloom_tui.app.screen import TABS, MainScreen
 from lexiloom_tui.app.session import Opened, Session
-from lexiloom_tui.app.state import Pipeline
+from lexiloom_tui.display import visible
 from lexiloom_tui.inputs import DEFAULT_TRAINER
 
 
@@ -34,6 +33,7 @@ class Workbench(Host):
         Binding("f9", "next_model", show=False, id="model.next"),
         Binding("escape", "stop_opening", show=False, id="model.stop"),
         Binding("f8", "help", "Help", id="app.help"),
+        Binding("question_mark", "help", show=False, id="app.help-too", priority=True),
         Binding("ctrl+q", "quit", "Quit", id="app.quit", priority=True),
     ]
 
@@ -62,11 +62,13 @@ class Workbench(Host):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         """While a dialog is up, only its own keys work."""
-        return len(self.screen_stack) == 1 or action not in ("show", "open", "file", "help", "next_model")
+        return len(self.screen_stack) == 1 or action not in ("show", "show_view", "open", "file", "help", "next_model")
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         commands = {
             **{_("Go to {tab}", tab=_(title)): f"show('{title.lower()}')" for title in TABS},
+            _("Study a text"): "show_view('words')",
+            _("Classify texts"): "show_view('classifier')",
             _("Open a model"): "open",
             _("Save the current model"): "file('save')",
             _("Close the current model"): "file('close')",
@@ -94,17 +96,43 @@ class Workbench(Host):
             self.notify(_("Trained {name}.", name=opened.name), markup=False)
         elif opened.embeds:
             await self.action_show("explore" if opened.has_words else "context")
+        elif isinstance(opened.thing, lx.Predictor):
+            await self.action_show_view("predict")
         else:
             await (await self.action_show("tokenize")).compare(opened.name)
 
-    async def use(self, pipeline: Pipeline) -> None:
-        embedder = pipeline.embedder
-        if embedder is None:
-            await (await self.action_show("tokenize")).compare(pipeline.spec)
-        elif lx.registry().embedder(embedder.name).create:
+    async def use_pipeline(self) -> None:
+        if (embedder := self.session.pipeline.embedder) and embedder.is_ready:
             self.files.open(lx.spec_of(embedder.name, embedder.options))
         else:
-            await (await self.action_show("train")).prepare(embedder.name, embedder.options, tokenizer=pipeline.spec)
+            await self.action_show_view("vectors")
+
+    async def add_word(self, word: str) -> None:
+        try:
+            self.session.add_word(word)
+        except lx.LexiloomError as error:
+            self.complain(error)
+            return
+        self.notify(visible(_("Added “{word}” to the pipeline's dictionary.", word=word)), markup=False)
+        is_exploring = self.main.pages.active == "explore"
+        again = self.session.current and self.session.current.again
+        if is_exploring:  # A model that was opened from a file does not know its corpus, so Train asks for it.
+            await self.action_show_view("vectors")
+        elif self.main.pages.current:
+            self.main.pages.current.enter(focus=False)
+        if again:
+            again()
+
+    async def ask_output(self, title: str, suggestion: str) -> str:
+        return await self.files.ask_output(title, suggestion)
+
+    async def action_show_view(self, view: str) -> Any:
+        """Go to one of the Train tab's views. Until there is a file, the focus waits on its field."""
+        tab = await self.action_show("train")
+        shown = await tab.views.show(view)
+        if view != "predict" and tab.picker.preview is None:
+            tab.picker.form.focus_first()
+        return shown
 
     async def action_show(self, tab: str) -> Any:
         return await self.main.pages.show(tab)
@@ -129,12 +157,14 @@ class Workbench(Host):
         from lexiloom_tui import demo
 
         self.first_query = demo.QUERIES[0]
-        (await self.action_show("train")).run("demo", lambda: lx.train(DEFAULT_TRAINER, demo.paragraphs()))
+        view = await self.action_show_view("vectors")
+        view.start("demo", lambda notes: lx.train(DEFAULT_TRAINER, demo.paragraphs()))
 
     async def action_train_on(self, corpus: str) -> None:
-        tab = await self.action_show("train")
-        await tab.prepare(DEFAULT_TRAINER, {}, corpus=corpus)
-        tab.action_train()
+        view = await self.action_show_view("vectors")
+        view.picker.form.fill("file", corpus)
+        await view.choose(DEFAULT_TRAINER, {})
+        view.action_run()
 
     def action_help(self) -> None:
         from lexiloom_tui.app.help import Help
@@ -142,7 +172,7 @@ class Workbench(Host):
         self.push_screen(Help())
 
     async def action_language(self, language: str) -> None:
-        if any(getattr(tab, "is_training", False) for tab in self.main.query("#train")):
+        if any(getattr(view, "is_training", False) for view in self.main.query("LearningView")):
             self.notify(_("A training is under way. Esc stops it."))
             return
         self.session.remember(lambda state: setattr(state, "language", language))
@@ -152,12 +182,10 @@ class Workbench(Host):
         await self.action_show(active)
 
     async def action_quit(self) -> None:
-        unsaved = ", ".join(opened.name for opened in self.session.models if opened.unsaved)
-        if unsaved and not self.screen.has_class("quitting"):
-            question = Confirm(_("Not saved: {names}. Ctrl+S saves a model.", names=unsaved), _("Quit anyway"))
-            self.push_screen(question.add_class("quitting"), lambda sure: self.exit() if sure else None)
-        else:
+        if self.screen.has_class("quitting") or not any(opened.unsaved for opened in self.session.models):
             self.exit()
+        else:
+            self.action_file("quit")
 
     async def _start(self) -> None:
         given = [model for model in self._first_models if isinstance(model, str)]

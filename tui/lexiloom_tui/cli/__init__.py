@@ -26,6 +26,7 @@ from lexiloom_tui.cli import (
     tokens,
     training,
 )
+from lexiloom_tui.cli.arguments import offers_header
 from lexiloom_tui.cli.progress import progress_bars
 from lexiloom_tui.output import guard_standard_output, notice
 from lexiloom_tui.signals import interrupt, stopping_on_signals
@@ -37,8 +38,9 @@ def build() -> typer.Typer:
     app.command("demo")(launch.demo_command())
     app.add_typer(training.commands(), name="train")
     app.add_typer(fitting.commands(), name="fit")
+    for command in (launch.tui, texts.embed, indexes.index, texts.plot, catalog.convert, scaffold.new_plugin):
+        app.command()(command)
     for command in (
-        launch.tui,
         tokens.tokenize,
         tags.tag,
         tokens.count,
@@ -55,21 +57,16 @@ def build() -> typer.Typer:
         context.fill,
         context.senses,
         predicting.predict,
-        texts.embed,
         indexes.search,
-        indexes.index,
         indexes.duplicates,
         shifts.shift,
-        texts.plot,
         catalog.info,
-        catalog.convert,
         catalog.plugins,
-        scaffold.new_plugin,
         catalog.download,
     ):
-        app.command()(command)
-    app.command("next")(context.next_sentence)
-    app.command("eval")(scoring.evaluate)
+        app.command()(offers_header(command))
+    app.command("next")(offers_header(context.next_sentence))
+    app.command("eval")(offers_header(scoring.evaluate))
     return app
 
 

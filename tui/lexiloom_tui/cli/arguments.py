@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import lexiloom as lx
-from lexiloom_tui.output import notice
+from lexiloom_tui.output import notice, wants_header
 
 Command = Callable[..., None]
 Reading = dict[str, Any]
@@ -67,6 +67,18 @@ def with_flags(
 def takes_reading(command: Command) -> Command:
     """`command(..., reading)`, with a flag for each of `lx.ReadOptions`."""
     return with_flags(command, lx.ReadOptions, command.__name__.strip("_"), under="reading")
+
+
+def offers_header(command: Command) -> Command:
+    """The command with the flag --header."""
+
+    def run(header: bool, **arguments: Any) -> None:
+        wants_header.set(header)
+        command(**arguments)
+
+    annotation = Annotated[bool, typer.Option("--header", help="In a pipe, start a table with its columns' names.")]
+    flag = inspect.Parameter("header", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=annotation)
+    return _presented(run, command, [*inspect.signature(command).parameters.values(), flag])
 
 
 def takes_embedder(command: Command) -> Command:

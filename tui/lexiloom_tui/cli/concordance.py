@@ -48,7 +48,10 @@ def concordance(
         for line in aligned_lines(places, shown, None if width else console.width):
             console.print(line, soft_wrap=True)
     else:
-        print_table([], [(place, *occurrence[:3]) for place, occurrence in zip(places, shown, strict=True)])
+        print_table(
+            ["line", "before", "word", "after"],
+            [(place, *occurrence[:3]) for place, occurrence in zip(places, shown, strict=True)],
+        )
     if not found:
         notice(f"{word!r} does not occur in {corpus}.")
     elif len(found) > len(shown):

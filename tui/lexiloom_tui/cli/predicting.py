@@ -14,7 +14,7 @@ from lexiloom_tui.cli.table_output import TableOutput, tell_reading, tell_saved
 from lexiloom_tui.cli.tokens import json_array
 from lexiloom_tui.display import score_bar, token_label, visible
 from lexiloom_tui.inputs import column_choice
-from lexiloom_tui.output import print_json, print_table, to_json, write
+from lexiloom_tui.output import print_header, print_json, print_table, to_json, write
 
 
 @takes_reading
@@ -107,9 +107,14 @@ def _print_rows(batches: Iterator[Mapping[str, list[Any]]], as_json: bool) -> No
 
     # A bar would tangle with results that scroll by on the same terminal.
     with lx.watch(lambda event: None) if sys.stdout.isatty() else nullcontext():
-        as_items = (",\n".join(map(to_json, _records(columns))) for columns in batches)
-        for part in json_array(as_items) if as_json else map(as_lines, batches):
-            write(part)
+        if as_json:
+            for part in json_array(",\n".join(map(to_json, _records(columns))) for columns in batches):
+                write(part)
+            return
+        for number, columns in enumerate(batches):
+            if number == 0:
+                print_header(list(columns))
+            write(as_lines(columns))
 
 
 def _records(columns: Mapping[str, list[Any]]) -> Iterator[dict[str, Any]]:

@@ -30,7 +30,7 @@ class _Bars:
         with self._lock:
             if event.first_run and not self._announced:
                 self._announced = True
-                notice("First run: compiling for this CPU takes a few seconds. Later runs start at once.")
+                notice("Preparing code that has not run on this CPU before. That takes a few seconds, and is kept.")
             if event.notice:
                 notice(event.notice, "yellow")
             if errors().is_terminal:

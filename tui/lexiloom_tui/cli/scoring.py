@@ -7,6 +7,7 @@ import typer
 
 import lexiloom as lx
 from lexiloom_tui.cli.arguments import AsJson, Limit, Pooling, Reading, embed_options, takes_reading
+from lexiloom_tui.display import commonest_confusions, confusion_matrix
 from lexiloom_tui.inputs import column_choice, open_subject
 from lexiloom_tui.output import notice, print_json, print_table, write
 
@@ -91,14 +92,12 @@ def _print_labels(score: "lx.Score") -> None:
     if not isinstance(score, lx.LabelScore):
         return
     write("\n")
-    labels = list(score.sections)
-    if len(labels) <= _MOST_LABELS_IN_A_MATRIX:
-        matrix = [(label, *(row.get(other, 0) for other in labels)) for label, row in score.confusion.items()]
-        print_table(["right \\ predicted", *labels], matrix, "Confusion matrix")
-        return
-    cells = [(label, other, count) for label, row in score.confusion.items() for other, count in row.items()]
-    mistakes = sorted((cell for cell in cells if cell[0] != cell[1]), key=lambda cell: -cell[2])
-    print_table(["right", "predicted", "rows"], mistakes[:15], "Commonest confusions (--json has them all)")
+    if len(score.sections) <= _MOST_LABELS_IN_A_MATRIX:
+        labels, matrix = confusion_matrix(score.confusion)
+        print_table(["right ↓ predicted →", *labels], matrix, "Confusion matrix")
+    else:
+        mistakes = commonest_confusions(score.confusion)[:15]
+        print_table(["right", "predicted", "rows"], mistakes, "Commonest confusions (--json has them all)")
 
 
 def _cell(score: "lx.Score | None") -> str:

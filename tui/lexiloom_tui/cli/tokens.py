@@ -1,5 +1,6 @@
 """The commands about tokens: `tokenize`, `count`, `compare` and `merges`."""
 
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import nullcontext
@@ -21,10 +22,12 @@ from lexiloom_tui.cli.arguments import (
 )
 from lexiloom_tui.cli.table_output import TableOutput, save_columns, tell_reading
 from lexiloom_tui.display import token_label, visible
-from lexiloom_tui.inputs import corpus_paths
-from lexiloom_tui.output import print_json, print_table, to_json, write
+from lexiloom_tui.inputs import corpus_paths, open_subject
+from lexiloom_tui.output import notice, print_json, print_table, to_json, write
 
 Spec = Annotated[str, typer.Argument(metavar="SPEC", help='A pipeline such as "jieba | no_punct", or a saved one.')]
+
+_FOR_MODELS = "To compare their vectors, use `lexiloom shift A B`, or `lexiloom eval A SET -m B`."
 
 
 @takes_reading
@@ -112,6 +115,11 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Compare tokenizers on one text or file."""
+    models = [spec for spec in specs if spec.endswith(".loom") and os.path.isfile(spec) and _has_vectors(spec)]
+    if models and text is None and file is None:
+        raise lx.OptionError(f"`compare` is for tokenizers, and needs a text. {_FOR_MODELS}")
+    if models:
+        notice(f"This compares only the tokenizers inside the models. {_FOR_MODELS}")
     results = lx.compare_tokenizers(specs, input_texts(text, file, reading))
     if as_json:
         print_json([asdict(result) for result in results])
@@ -143,6 +151,10 @@ def merges(
         print_json(steps)
     else:
         print_table(["step", "pair" if word is None else "symbols"], enumerate(map(" ".join, steps), word is None))
+
+
+def _has_vectors(path: str) -> bool:
+    return not isinstance(open_subject(path, limit=1), lx.Tokenizer)
 
 
 def input_texts(text: str | None, file: str | None, reading: Reading) -> Iterable[str]:

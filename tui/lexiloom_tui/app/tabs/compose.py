@@ -1,4 +1,4 @@
-"""Compose: build a pipeline from what is installed, and take it away as a spec, a command or code."""
+"""Compose: build the current pipeline from what is installed, and take it away as a spec, a command or code."""
 
 import copy
 from collections.abc import Iterable
@@ -13,8 +13,9 @@ from textual.widgets import Button, Input, Label, OptionList, Select, Static
 import lexiloom as lx
 from lexiloom_tui.app.dialogs import Confirm
 from lexiloom_tui.app.language import _
+from lexiloom_tui.app.session import default_pipeline
 from lexiloom_tui.app.state import Pipeline, Step
-from lexiloom_tui.app.tabs.snippets import is_ready, snippets
+from lexiloom_tui.app.tabs.snippets import snippets
 from lexiloom_tui.app.widgets.chips import Chips
 from lexiloom_tui.app.widgets.forms import OptionsForm
 from lexiloom_tui.app.widgets.pages import Page
@@ -33,14 +34,14 @@ class ComposeTab(Page):
         Binding("shift+up", "move(-1)", show=False, id="stage.up"),
         Binding("shift+down", "move(1)", show=False, id="stage.down"),
         Binding("delete", "remove", show=False, id="stage.remove"),
-        Binding("ctrl+r", "use", "Use", id="pipeline.use", tooltip="Tokenize, train or open with this pipeline"),
+        Binding("ctrl+r", "use", "Use", id="pipeline.use", tooltip="Train with this pipeline, or open its embedder"),
         Binding("ctrl+y", "copy('spec')", "Copy", id="pipeline.copy", tooltip="Copy the spec"),
     ]
     FIRST_FOCUS = "Select"
 
     def compose(self) -> ComposeResult:
         plugins = lx.registry()
-        self._pipeline = Pipeline([Step(name) for name in lx.DEFAULT_SPEC.split(" | ")])
+        self._listed: Pipeline | None = None
         self._steps, self._status, self._chips = OptionList(id="steps", compact=True), Status(), Chips()
         self._edited: Step | None = None
         with Horizontal(classes="field menus"):
@@ -52,7 +53,12 @@ class ComposeTab(Page):
                 box.border_title = _("Pipeline")
                 yield self._steps
                 with Horizontal(classes="field buttons"):
-                    for label, action in [("↑", "move(-1)"), ("↓", "move(1)"), (_("Remove"), "remove")]:
+                    for label, action in [
+                        ("↑", "move(-1)"),
+                        ("↓", "move(1)"),
+                        (_("Remove"), "remove"),
+                        (_("Reset"), "reset"),
+                    ]:
                         yield Button(label, name=action, compact=True)
             yield VerticalScroll(id="options", classes="box", can_focus=False)
         yield from (self._chips, self._status)
@@ -68,7 +74,18 @@ class ComposeTab(Page):
             yield _menu(self.session.state.pipelines, _("Kept pipelines"), "kept")
             yield Button(_("Forget"), name="forget", compact=True)
 
-    def on_mount(self) -> None:
+    @property
+    def _pipeline(self) -> Pipeline:
+        return self.session.pipeline
+
+    async def prepare(self) -> None:
+        if self._listed != self._pipeline:  # Another tab may have added a word.
+            self._edited = None
+            self._list(next(iter(self._pipeline.stages), None))
+            await self._show_form()
+
+    def action_reset(self) -> None:
+        self.session.pipeline = default_pipeline()
         self._list(self._pipeline.stages[0])
 
     def action_move(self, by: int) -> None:
@@ -92,7 +109,7 @@ class ComposeTab(Page):
 
     def action_use(self) -> None:
         if self._check():
-            self.app.call_later(self.workbench.use, copy.deepcopy(self._pipeline))
+            self.app.call_later(self.workbench.use_pipeline)
 
     @on(Input.Submitted, "#name")
     def action_keep(self) -> None:
@@ -119,13 +136,13 @@ class ComposeTab(Page):
         self.query_one("#kept", Select).set_options((plain(name), name) for name in self.session.state.pipelines)
 
     @on(Select.Changed)
-    def _picked(self, event: Select.Changed) -> None:
+    async def _picked(self, event: Select.Changed) -> None:
         if not isinstance(event.value, str):
             return
         event.select.clear()
         step, stages = Step(event.value), self._pipeline.stages
         if event.select.id == "kept":
-            self._pipeline = copy.deepcopy(self.session.state.pipelines[event.value])
+            self.session.pipeline = copy.deepcopy(self.session.state.pipelines[event.value])
             self.query_one("#name", Input).value = event.value
             step = self._pipeline.stages[0]
         elif event.select.id == "embedder":
@@ -135,6 +152,9 @@ class ComposeTab(Page):
             at = cutters[0] if cutters and event.select.id == "pick" else len(stages)
             stages[at : at + 1] = [step]
         self._list(step)
+        await self._show_form()
+        if not any(form.focus_first() for form in self.query(OptionsForm)):
+            self.screen.set_focus(self._steps)
 
     @on(OptionList.OptionHighlighted, "#steps")
     async def _show_form(self) -> None:
@@ -191,12 +211,15 @@ class ComposeTab(Page):
 
     def _preview(self, settled: bool) -> None:
         is_valid = self._check()
+        self._listed = copy.deepcopy(self._pipeline)
+        if settled:
+            self.session.keep_pipeline()
         for kind in ("spec", "command", "python"):
             text = visible(snippets(self._pipeline)[kind]) if is_valid else ""
             self.query_one(f"#{kind}-text", Static).update(plain(text))
         self._chips.show([])
         spec, embedder = self._pipeline.spec, self._pipeline.embedder
-        if is_valid and embedder and is_ready(embedder):
+        if is_valid and embedder and embedder.is_ready:
             self._status.say(_("{name} uses its own tokenizer, and not these stages.", name=embedder.name))
         elif is_valid:
             self._status.say("" if settled else _("Press Enter to apply."))

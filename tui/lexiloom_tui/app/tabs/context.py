@@ -50,11 +50,9 @@ class SearchForm(lx.Options, frozen=True):
 
 class _Question(Inquiry):
     def able(self, ability: Any) -> tuple[str, Any]:
-        """The current model or, if it lacks the ability, the last one opened that has it."""
-        for opened in [self.session.current, *reversed(self.session.models)]:
-            if opened and (found := lx.find(opened.thing, ability)):
-                return opened.name, found
-        raise lx.InputError(_("No open model can do this. Press Ctrl+O, and type bert or a hub id."))
+        """The name of the model that answers, and what gives it the ability."""
+        opened = self.session.able(ability)
+        return opened.name, lx.require(opened.thing, ability)
 
 
 class FillView(_Question):

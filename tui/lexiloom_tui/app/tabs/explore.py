@@ -14,12 +14,9 @@ class ExploreTab(Page):
 
     def update(self) -> None:
         if self._welcome.display == bool(self.session.current):
-            self.enter()
+            self.call_later(self._change_over)
 
-    def enter(self, focus: bool = True) -> None:
-        self.call_later(self._enter)
-
-    async def _enter(self) -> None:
+    async def prepare(self) -> None:
         self._welcome.display = not self.session.current
         if self.session.current and self._asking is None:
             from lexiloom_tui.app.tabs.query import QueryPage
@@ -28,7 +25,14 @@ class ExploreTab(Page):
             await self.mount(self._asking)
         if self._asking:
             self._asking.display = not self._welcome.display
-        if self.in_view and self._asking and self._asking.display:
+
+    def enter(self, focus: bool = True) -> None:
+        if self._asking and self._asking.display:
             self._asking.enter()
-        elif self.in_view:
-            self._welcome.focus()
+        else:
+            self.screen.set_focus(self._welcome)
+
+    async def _change_over(self) -> None:
+        await self.prepare()
+        if self.in_view:
+            self.enter()

@@ -11,10 +11,18 @@ from textual.widgets import Input
 
 from lexiloom_tui.app.language import _
 from lexiloom_tui.app.session import Session
-from lexiloom_tui.app.tabs.views import InsideView, MapView, NeighboursView, View, VocabularyView, Walk
+from lexiloom_tui.app.tabs.views import InsideView, MapView, NeighboursView, ShiftsView, View, VocabularyView, Walk
 from lexiloom_tui.app.widgets.pages import Page, Pages
 from lexiloom_tui.app.widgets.sheet import Sheet
 from lexiloom_tui.display import example_words, visible
+
+_LONGEST_KEPT = 200
+
+
+class _QueryLine(Input):
+    def check_consume_key(self, key: str, character: str | None) -> bool:
+        """A question mark ends an analogy, but at the start of a query it asks for help."""
+        return super().check_consume_key(key, character) and not (character == "?" and self.selected_text == self.value)
 
 
 class _Completer(Suggester):
@@ -35,6 +43,7 @@ class _Completer(Suggester):
 class QueryPage(Page):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "back", "Back", id="explore.back", tooltip="Return to the query before this one"),
+        Binding("ctrl+n", "add_word", "New word", id="word.add", tooltip="Keep this word whole, and train again"),
         Binding("down", "down", show=False),
         Binding("up", "recall", show=False),
     ]
@@ -43,12 +52,16 @@ class QueryPage(Page):
         super().__init__()
         self._trail: list[str] = []
         self._recalled = 0
-        self._line = Input(placeholder=f"{_('a word')}  ·  king - man + woman  ·  man : woman = king : ?", id="query")
+        self._offers = False, False
+        self._line = _QueryLine(
+            placeholder=f"{_('a word')}  ·  king - man + woman  ·  man : woman = king : ?", id="query"
+        )
         views: dict[str, tuple[str, type[View]]] = {
             "neighbours": (_("Neighbours"), NeighboursView),
             "map": (_("Map"), MapView),
             "vocabulary": (_("Vocabulary"), VocabularyView),
             "inside": (_("Inside"), InsideView),
+            "shifts": (_("Shifts"), ShiftsView),
         }
         self._views = Pages({name: (title, partial(view, self._asked)) for name, (title, view) in views.items()})
 
@@ -60,21 +73,31 @@ class QueryPage(Page):
     def update(self) -> None:
         current = self.session.current
         if current and current.has_words and not self._trail:
-            self.ask(self.workbench.first_query or example_words(current.thing, 1)[0])
+            last = self.session.state.query
+            is_answered = last and any(word in current.thing for word in current.thing.parse_query(last).positive)
+            self.ask(self.workbench.first_query or (last if is_answered else example_words(current.thing, 1)[0]))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action == "add_word":
+            return bool(self._new_word())
         return len(self._trail) > 1 if action == "back" else super().check_action(action, parameters)
 
     def ask(self, text: str) -> None:
         if text and self._trail[-1:] != [text]:
             self._trail.append(text)
-            if len(self._trail) == 2:
-                self.refresh_bindings()
+        offers = len(self._trail) > 1, bool(self._new_word())
+        if offers != self._offers:  # Drawing the footer again takes longer than a query.
+            self._offers = offers
+            self.refresh_bindings()
         self._recalled = 0
+        self.session.state.query = text[:_LONGEST_KEPT]
         self._line.value = visible(text)
         self._line.select_all()  # Typing starts a new query.
         if self._views.current:
             self._views.current.update()
+
+    def action_add_word(self) -> None:
+        self.app.call_later(self.workbench.add_word, self._new_word())
 
     def action_back(self) -> None:
         self._trail.pop()
@@ -103,6 +126,12 @@ class QueryPage(Page):
         if event.value.strip():
             self.session.remember_query(event.value)
             self.ask(self._asked() if visible(self._asked()) == event.value else event.value)
+
+    def _new_word(self) -> str:
+        """The query, if it is one word that the current model lacks."""
+        current, text = self.session.current, self._asked().strip()
+        is_new = current and current.has_words and text.isalnum() and text not in current.thing
+        return text if is_new else ""
 
     def _asked(self) -> str:
         return self._trail[-1] if self._trail else ""

@@ -9,18 +9,13 @@ import lexiloom as lx
 from lexiloom_tui.app.state import Pipeline, Step
 
 
-def is_ready(embedder: Step) -> bool:
-    """Whether it gives vectors without training. It then has a tokenizer of its own."""
-    return lx.registry().embedder(embedder.name).create is not None
-
-
 def snippets(pipeline: Pipeline) -> dict[str, str]:
     spec, embedder = pipeline.spec, pipeline.embedder
     typed = " | ".join(lx.spec_of(stage.name, stage.options, shell=True) for stage in pipeline.stages)
     if embedder is None:
         command = ["tokenize", typed, "-i", "corpus.txt"]
         python = f'lx.tokenizer({spec!r}).words("你好, world")'
-    elif is_ready(embedder):
+    elif embedder.is_ready:
         spec = lx.spec_of(embedder.name, embedder.options)
         command = [
             "embed",
@@ -32,9 +27,11 @@ def snippets(pipeline: Pipeline) -> dict[str, str]:
         ]
         python = f'lx.embedder({spec!r}).embed(["你好, world"])'
     else:
-        command = ["train", embedder.name, "corpus.txt", "-o", "model.loom", "--tokenizer", typed, *_flags(embedder)]
-        keywords = "".join(f", {name}={value!r}" for name, value in embedder.options.items())
-        python = f'lx.train("{embedder.name}", "corpus.txt", tokenizer={spec!r}{keywords})'
+        # Left unnamed, the default is fitted to the corpus.
+        flags, named = ([], {}) if spec == lx.DEFAULT_SPEC else (["--tokenizer", typed], {"tokenizer": spec})
+        command = ["train", embedder.name, "corpus.txt", "-o", "model.loom", *flags, *_flags(embedder)]
+        keywords = "".join(f", {name}={value!r}" for name, value in (named | embedder.options).items())
+        python = f'lx.train("{embedder.name}", "corpus.txt"{keywords})'
     line = " ".join(map(_argument, ["lexiloom", *command]))
     return {"spec": spec, "command": line, "python": f"import lexiloom as lx; {python}"}
 

@@ -1,5 +1,6 @@
 """Tokenize: several pipelines side by side on one text, with views for BERT's pairs and BPE's merges."""
 
+from contextlib import suppress
 from functools import lru_cache
 from typing import ClassVar
 
@@ -29,14 +30,14 @@ _WIDTH_FOR_THREE_LANES = 120
 
 
 class Lane(Answer):
-    """One pipeline, and what it makes of the text."""
+    """One pipeline, and what it makes of the text. An empty spec stands for the current one."""
 
     FIRST_FOCUS = ""
 
     def __init__(self, spec: str) -> None:
         super().__init__()
         self.spec = spec
-        self._line = Input(spec, _("a pipeline, such as jieba | no_punct"), compact=True, classes="spec")
+        self._line = Input(spec, _("the current pipeline"), compact=True, classes="spec")
         self._chips = Chips()
         self._make = lru_cache(maxsize=1)(lx.tokenizer)
         self._words: tuple[list[str], str | None] = [], None
@@ -74,18 +75,23 @@ class Lane(Answer):
         words = [token.text for token in tokens]
         self._words = words, unknown
         rewrites = any(text[start:end] != word for word, start, end in tokens)
+        tags: list[str] = []
+        with suppress(lx.SpecError):  # No stage tags.
+            tags = [tag for _word, tag in tokenizer.tag(text)]
 
         def row(at: int) -> Row:
             word, start, end = tokens[at]
-            cells: Row = [word, vocab[word], start, end] if vocab else [word, start, end]
+            cells: Row = [word, *([vocab[word]] if vocab else []), *tags[at : at + 1], start, end]
             return (*cells, text[start:end]) if rewrites else tuple(cells)
 
-        titles = [_("token"), "id", _("start"), _("end")] if vocab else [_("token"), _("start"), _("end")]
+        titles = [_("token"), *(["id"] if vocab else []), *([_("tag")] if tags else []), _("start"), _("end")]
         if rewrites:
             titles.append(_("from"))
         note = _("{count:,} tokens, {distinct:,} distinct", count=len(words), distinct=len(set(words)))
         note += _(", {count:,} unknown", count=words.count(unknown)) if unknown in words else ""
-        return Table([Column(title, "token") for title in titles], LazyRows(len(tokens), row), note)
+        return Table(
+            [Column(title, "token") for title in titles], LazyRows(len(tokens), row), note, source=tokenizer.spec
+        )
 
 
 class _Editor(TextArea):
@@ -99,7 +105,14 @@ class _Editor(TextArea):
 class CompareView(Page):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+n", "add", "Add", id="lane.add", tooltip="Add a pipeline to compare"),
-        Binding("ctrl+b", "remove", "Remove", id="lane.remove", tooltip="Remove the pipeline that has the focus"),
+        Binding(
+            "ctrl+d",
+            "remove",
+            "Remove",
+            id="lane.remove",
+            tooltip="Remove the pipeline that has the focus",
+            priority=True,
+        ),
         Binding("ctrl+l", "load", "File", id="text.load", tooltip="Take the text from a file"),
     ]
     FIRST_FOCUS = "TextArea"
@@ -109,7 +122,7 @@ class CompareView(Page):
         self._text = _Editor(_SAMPLE, id="text", highlight_cursor_line=False)
         self._text.border_title = _("Text")
         self._reading = Job(self, self.workbench.complain, lambda event: None)
-        defaults = ["jieba", lx.DEFAULT_SPEC]
+        defaults = ["", "jieba"]
         if self.app.size.width >= _WIDTH_FOR_THREE_LANES:
             defaults.append("char")
         self._lanes = list(map(Lane, self.session.state.compared or defaults))

@@ -85,13 +85,17 @@ class MapView(View):
         yield from (self.status, self._map)
 
     def follow(self, model: "lx.Model", text: str) -> None:
-        def shown(found: tuple[list["lx.Point"], int]) -> None:
-            self.status.say(_("Directions by PCA. A click walks to a word."))
-            self._map.show(*found)
+        def shown(found: answers.Map) -> None:
+            note = _("By PCA. Type words with spaces between to map them. Ctrl+E saves the figure.")
+            if found.unknown:
+                note = _("Not in the vocabulary: {words}", words=", ".join(found.unknown))
+            self.status.say(note, error=bool(found.unknown))
+            self._map.show(found.points, found.asked)
+            self._map.save_figure = partial(lx.plot, model, [point.label for point in found.points])
 
         size = min(80, max(20, self.size.area // _CELLS_FOR_A_LABEL))
         self._map.show([])
-        self.status.job.start(partial(answers.neighbourhood, model, text, size), shown)
+        self.status.job.start(partial(answers.word_map, model, text, size), shown)
 
     def show(self, table: Table) -> None:
         self.status.say(table.note)
@@ -100,6 +104,20 @@ class MapView(View):
     @on(WordMap.Clicked)
     def _clicked(self, event: WordMap.Clicked) -> None:
         self.post_message(Walk(event.word))
+
+
+class ShiftsView(View):
+    """The current model against the last other one that was opened."""
+
+    def follow(self, model: "lx.Model", text: str) -> None:
+        current = self.session.current
+        other = next((each for each in reversed(self.session.models) if each.has_words and each is not current), None)
+        if current and other:
+            self.show(Table(note=_("Working…")))
+            self.answer(partial(answers.shifts, model, other.thing, (current.name, other.name), text))
+        else:
+            self.status.job.cancel()
+            self.show(Table(note=_("Open or train a second model, to see which words the two use differently.")))
 
 
 class _Column(View):
@@ -132,7 +150,7 @@ class NeighboursView(View):
             if column.border_title != (title := plain(opened.name).markup):
                 column.border_title = title
             if self.asked():
-                column.answer(partial(answers.neighbours, opened.thing, self.asked()))
+                column.answer(partial(answers.neighbours, opened.thing, self.asked(), opened.name))
         if not models:
             self._columns[0].border_title = None
             View.update(self._columns[0])

@@ -18,7 +18,9 @@ class Welcome(OptionList):
                 for item in lx.downloads().values()
                 if item.kind == "corpus"
             },
-            "show('train')": (_("Train on your own text"), _("A file, a folder or a column of a table.")),
+            "show_view('vectors')": (_("Train on your own text"), _("A file, a folder or a column of a table.")),
+            "show_view('words')": (_("Study a text"), _("Its commonest words and keywords, each with its lines.")),
+            "show_view('classifier')": (_("Classify texts"), _("Learn from a table's labels, and label another.")),
             "open": (_("Open a model"), _("A .loom, GloVe, word2vec or fastText file, or a hub id.")),
             "show('evaluate')": (_("See the test sets"), _("Analogies and similarity, downloaded by name.")),
         }

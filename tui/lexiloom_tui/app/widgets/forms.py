@@ -5,21 +5,26 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
+from rich.cells import cell_len
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Grid, Horizontal, Vertical
 from textual.events import DescendantBlur, DescendantFocus, Resize
 from textual.message import Message
-from textual.widgets import Button, Checkbox, Input, Label, Select
+from textual.widgets import Button, Checkbox, Input, Label, Select, Static
 
 import lexiloom as lx
 from lexiloom_tui.app.dialogs import PathDialog
 from lexiloom_tui.app.language import _
+from lexiloom_tui.app.widgets.labels import folded_options, label_of
 from lexiloom_tui.app.widgets.status import Status
+from lexiloom_tui.app.widgets.ticks import TickBox
 from lexiloom_tui.display import plain
 
-_CELL_WIDTH, _MAX_COLUMNS = 23, 6
+_CELL_WIDTH = 37
+_LABEL_WIDTH = 14
+_WIDTH_FOR_HELP = 100
 _COMMA = re.compile(r"(?<!\\)[,，]")
 
 ColumnName = Annotated[str | int | None, lx.option("For a table: a heading, or a position from 0.")]
@@ -28,14 +33,19 @@ Encoding = Annotated[str | None, lx.option("By default it is detected.")]
 
 
 class OptionsForm(Vertical):
-    """Checks as the user types, and shows the help of the option that has the focus.
+    """Checks as the user types. Each option's help stands beside it if there is room, and else below the form.
 
-    A text option takes a whole line, unless it is `short`. `paths` get a button to browse with.
+    A text option takes a whole line, unless it is `short`. `paths` get a button to browse with. `folded` ones wait
+    behind a button, as do those of the `extra` class; a plugin's form folds all but its usual ones.
     """
 
     DEFAULT_CSS = """
-    OptionsForm { height: auto; }
-    OptionsForm > Grid { height: auto; grid-size: 3; grid-rows: 1; grid-gutter: 0 1; }
+    OptionsForm, OptionsForm Vertical, OptionsForm .field, OptionsForm .foot { height: auto; }
+    OptionsForm Grid { height: auto; grid-size: 2; grid-rows: auto; grid-gutter: 0 2; }
+    OptionsForm .help { display: none; width: 2fr; margin-left: 2; color: $text-muted; }
+    OptionsForm.-roomy .help { display: block; }
+    OptionsForm .foot > Status { width: 1fr; }
+    OptionsForm .foot > Button { margin-right: 1; min-width: 3; background: transparent; color: $text-primary; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+l", "browse", "Browse", id="form.browse", tooltip="Pick a file for this field")
@@ -56,42 +66,54 @@ class OptionsForm(Vertical):
         *,
         paths: Collection[str] = (),
         short: Collection[str] = (),
+        folded: Collection[str] = (),
+        without: Collection[str] = (),
+        extra: type[lx.Options] = lx.Options,
     ) -> None:
-        """Without an `owner`, the options are the app's own, and their names are translated."""
+        """Without an `owner`, the options are the app's own."""
         super().__init__()
         self._options, self._owner, self._paths, self._short = options, owner, paths, short
-        self._fields = {field.name: field for field in options.fields()}
+        self._extra = [field.name for field in extra.fields()]
+        self._fields = {field.name: field for field in options.fields() + extra.fields() if field.name not in without}
         self._controls = {
-            name: _control(field, (given or {}).get(name), bool(owner)) for name, field in self._fields.items()
+            name: _control(field, (given or {}).get(name), bool(owner) and name not in self._extra)
+            for name, field in self._fields.items()
         }
+        folded = [*(folded_options(options.fields()) if owner else folded), *self._extra]
+        self._folded = [name for name in self._fields if name in folded]
+        self._rest = Vertical(*self._rows(self._folded))
+        self._rest.display = any(name in (given or {}) for name in self._folded)
+        self._fold = Button(self._fold_label(), compact=True, classes="fold")
         self._help = Status()
         self._typing = False
 
     def compose(self) -> ComposeResult:
-        for name, field in self._fields.items():
-            if self._is_wide(field):
-                yield self._row(name)
-        if narrow := [self._row(name) for name, field in self._fields.items() if not self._is_wide(field)]:
-            yield Grid(*narrow)
-        yield self._help
+        yield from self._rows([name for name in self._fields if name not in self._folded])
+        yield self._rest
+        yield Horizontal(*([self._fold] if self._folded else []), self._help, classes="foot")
 
     def on_resize(self, event: Resize) -> None:
-        for grid in self.query_children(Grid):
-            grid.styles.grid_size_columns = max(1, min(event.size.width // _CELL_WIDTH, _MAX_COLUMNS))
+        is_roomy = event.size.width >= _WIDTH_FOR_HELP and bool(self._owner)
+        self.set_class(is_roomy, "-roomy")
+        for grid in self.query(Grid):
+            grid.styles.grid_size_columns = 1 if is_roomy else max(1, event.size.width // _CELL_WIDTH)
 
     def fill(self, name: str, text: str) -> None:
         self.query_one(f"#option-{name}", Input).value = text
 
+    def focus_first(self) -> bool:
+        """Go to the first required option, or else the first in view. False if there is none."""
+        shown = [name for name in self._fields if name not in self._folded]
+        for name in sorted(shown, key=lambda name: (not self._fields[name].required, not self._is_wide(name)))[:1]:
+            self.screen.set_focus(self._controls[name])
+        return bool(shown)
+
     def entered(self) -> dict[str, Any]:
         """What differs from the defaults, as it was typed."""
-        typed: dict[str, Any] = {}
-        for name, control in self._controls.items():
-            if not isinstance(control, Input):
-                if control.value != self._fields[name].default:
-                    typed[name] = control.value
-            elif control.value.strip():
-                typed[name] = _items(control.value) if self._fields[name].many else control.value.strip()
-        return typed
+        return {name: value for name, value in self._typed().items() if name not in self._extra}
+
+    def extra_values(self) -> dict[str, Any]:
+        return {name: value for name, value in self._typed().items() if name in self._extra}
 
     def parsed(self) -> Any:
         """Raises `OptionError` if an option is not valid."""
@@ -102,10 +124,8 @@ class OptionsForm(Vertical):
         return {name: checked[name] for name in self.entered()}
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        field = self._fields.get(self._focused_name() or "")
-        return action != "browse" or bool(
-            field and (field.name in self._paths or (self._owner and self._is_wide(field)))
-        )
+        name = self._focused_name()
+        return action != "browse" or bool(name and (name in self._paths or (self._owner and self._is_wide(name))))
 
     def action_browse(self, name: str | None = None) -> None:
         control = self.query_one(f"#option-{name or self._focused_name()}", Input)
@@ -117,9 +137,15 @@ class OptionsForm(Vertical):
         self.app.push_screen(PathDialog(_("Choose a file"), control.value), chosen)
 
     @on(Button.Pressed)
-    def _browse(self, event: Button.Pressed) -> None:
+    def _pressed(self, event: Button.Pressed) -> None:
         event.stop()
-        self.action_browse(event.button.name)
+        if event.button is not self._fold:
+            self.action_browse(event.button.name)
+            return
+        self._rest.display = not self._rest.display
+        self._fold.label = self._fold_label()
+        if self._rest.display:
+            self._rest.query("Input, Select, Checkbox").first().focus()
 
     @on(Input.Changed)
     @on(Select.Changed)
@@ -134,6 +160,7 @@ class OptionsForm(Vertical):
     @on(Input.Submitted)
     @on(DescendantBlur)
     def _settled(self) -> None:
+        self.call_later(self._explain)
         if self._typing:
             self._typing = False
             self.post_message(self.Changed(self, True))
@@ -147,20 +174,45 @@ class OptionsForm(Vertical):
         except lx.OptionError as error:
             self._help.fail(error)
         else:
-            self._help.say(_(self._fields[name].help) if name else "")
+            self._help.say(self._help_of(name) if name and not self.has_class("-roomy") else "")
+
+    def _help_of(self, name: str) -> str:
+        """With the name that the option has in a spec, on the command line and in Python."""
+        return f"{name}: {_(self._fields[name].help)}" if self._owner else _(self._fields[name].help)
+
+    def _typed(self) -> dict[str, Any]:
+        typed: dict[str, Any] = {}
+        for name, control in self._controls.items():
+            if not isinstance(control, Input):
+                if control.is_mounted and control.value != self._fields[name].default:
+                    typed[name] = control.value
+            elif control.value.strip():
+                typed[name] = _items(control.value) if self._fields[name].many else control.value.strip()
+        return typed
+
+    def _fold_label(self) -> str:
+        return f"▾ {_('Fewer')}" if self._rest.display else f"▸ {_('{count} more', count=len(self._folded))}"
 
     def _focused_name(self) -> str | None:
-        return next((name for name, control in self._controls.items() if control is self.screen.focused), None)
+        focused = self.screen.focused if self.is_attached else None
+        return next((name for name, control in self._controls.items() if control is focused), None)
 
-    def _is_wide(self, field: lx.OptionField) -> bool:
-        return field.type is str and not field.choices and field.name not in self._short
+    def _is_wide(self, name: str) -> bool:
+        field = self._fields[name]
+        return field.type is str and not field.choices and name not in self._short
+
+    def _rows(self, names: list[str]) -> list[Horizontal | Grid]:
+        narrow = [self._row(name) for name in names if not self._is_wide(name)]
+        return [*(self._row(name) for name in names if self._is_wide(name)), *([Grid(*narrow)] if narrow else [])]
 
     def _row(self, name: str) -> Horizontal:
         browse = [Button(_("Browse"), name=name, compact=True)] if name in self._paths else []
         for button in browse:
             button.can_focus = False
-        label = Label(plain(name if self._owner else _(name.replace("_", " "))))
-        return Horizontal(label, self._controls[name], *browse, classes="field")
+        label = Label(plain(label_of(name)))
+        label.styles.width = max(_LABEL_WIDTH, *(cell_len(label_of(other)) + 1 for other in self._fields))
+        beside = [Static(plain(self._help_of(name)), classes="help")] if self._owner else []
+        return Horizontal(label, self._controls[name], *browse, *beside, classes="field")
 
 
 def _control(field: lx.OptionField, value: Any, of_plugin: bool) -> Input | Checkbox | Select[Any]:
@@ -172,8 +224,8 @@ def _control(field: lx.OptionField, value: Any, of_plugin: bool) -> Input | Chec
             labelled, allow_blank=False, value=value if value in choices else choices[0], compact=True, id=name
         )
     if field.type is bool and not field.many:
-        return Checkbox(value=field.default if value is None else value, compact=True, id=name)
-    return Input(_typed(value), _placeholder(field, of_plugin), compact=True, id=name)
+        return TickBox(value=field.default if value is None else value, compact=True, id=name)
+    return Input(_as_text(value), _placeholder(field, of_plugin), compact=True, id=name)
 
 
 def _placeholder(field: lx.OptionField, of_plugin: bool) -> str:
@@ -181,7 +233,7 @@ def _placeholder(field: lx.OptionField, of_plugin: bool) -> str:
         return _("required")
     if field.default is None and of_plugin:
         return _("auto")
-    return _typed(field.default) or ("a, b, …" if field.many else "")
+    return _as_text(field.default) or ("a, b, …" if field.many else "")
 
 
 def _items(text: str) -> list[str]:
@@ -189,7 +241,7 @@ def _items(text: str) -> list[str]:
     return [re.sub(r"\\([,，])", r"\1", item.strip()) for item in _COMMA.split(text) if item.strip()]
 
 
-def _typed(value: Any) -> str:
+def _as_text(value: Any) -> str:
     if isinstance(value, list | tuple):
         return ", ".join(re.sub("([,，])", r"\\\1", str(item)) for item in value)
     return "" if value is None else str(value)

@@ -9,13 +9,12 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Input
 
 import lexiloom as lx
-from lexiloom_tui.app.language import _
+from lexiloom_tui.app.language import _, explain
 from lexiloom_tui.app.tables import Table
 from lexiloom_tui.app.widgets.forms import OptionsForm
 from lexiloom_tui.app.widgets.pages import Page
 from lexiloom_tui.app.widgets.sheet import Sheet
 from lexiloom_tui.app.widgets.status import Status
-from lexiloom_tui.display import error_message
 
 _PATIENCE_SECONDS = 0.012
 
@@ -46,7 +45,7 @@ class Answer(Page):
             try:
                 return work()
             except Exception as error:
-                return Table(note=error_message(error), is_error=True)
+                return Table(note=explain(error), is_error=True)
 
         self.status.job.start(safely, self.show, _PATIENCE_SECONDS)
 

@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
+from textual.message import Message
 from textual.widgets import Button, Tab, Tabs
 
 from lexiloom_tui.app.host import Host
@@ -18,7 +19,8 @@ class Page(Vertical):
     """`update` runs when the page comes into view, and when the open models change while it is in view."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("ctrl+t", "next_view", "View", id="view.next", tooltip="Show this tab's next view")
+        # With priority, the keys that follow wait until the view is there.
+        Binding("ctrl+t", "next_view", "View", id="view.next", tooltip="Show this tab's next view", priority=True)
     ]
     FIRST_FOCUS = "Input"
 
@@ -36,6 +38,12 @@ class Page(Vertical):
 
     def on_mount(self) -> None:
         self.session.changed.subscribe(self, lambda _: self.update() if self.in_view else None)
+
+    async def prepare(self) -> None:
+        """Mount whatever must be there before the page takes the focus, so that no key is lost."""
+        for views in self.query_children(Pages):
+            if views.current:
+                await views.current.prepare()
 
     def update(self) -> None:
         pass
@@ -70,6 +78,9 @@ class Pages(Vertical):
     Pages > Tabs Underline { display: none; }
     """
 
+    class Shown(Message):
+        """Another page is in view."""
+
     def __init__(self, makers: Mapping[str, tuple[str, Callable[[], Page]]], id: str | None = None) -> None:
         """`makers` has each page's title and how to build it."""
         super().__init__(id=id)
@@ -94,7 +105,11 @@ class Pages(Vertical):
             await self.mount(self._build(name))
         for other, page in self._built.items():
             page.display = other == self.active
+        await self._built[name].prepare()
+        if name != self.active:  # Another page was asked for meanwhile, and has the focus.
+            return self._built[name]
         self._built[name].enter()
+        self.post_message(self.Shown())
         focused = self.screen.focused
         if isinstance(self.parent, Page) and not (
             focused and all(node.display for node in focused.ancestors_with_self)

@@ -23,11 +23,12 @@ _GAP = "  "
 
 
 class Sheet(Lines, can_focus=True):
-    COMPONENT_CLASSES: ClassVar[set[str]] = {"sheet--heading", "sheet--cursor", "sheet--bar", "sheet--number"}
+    COMPONENT_CLASSES: ClassVar[set[str]] = {f"sheet--{part}" for part in ("heading", "cursor", "bar", "number", "key")}
     DEFAULT_CSS = """
     Sheet { height: 1fr; scrollbar-size: 1 1; overflow-y: scroll; }
     Sheet > .sheet--heading { color: $text-muted; text-style: bold; }
     Sheet > .sheet--bar { color: $primary; }
+    Sheet > .sheet--key { color: $text-accent; text-style: bold; }
     Sheet > .sheet--number { color: $text-muted; }
     Sheet > .sheet--cursor { background: $primary 35%; text-style: bold; }
     """
@@ -113,6 +114,8 @@ class Sheet(Lines, can_focus=True):
             for at, value in enumerate(self.table.rows[index]):
                 text = self._fit(at, _text(value, columns[at]))
                 style = self.look("sheet--number") if isinstance(value, int) else self.look()
+                if columns[at].look == "key":
+                    style = self.look("sheet--key")
                 if columns[at].look == "heat" and isinstance(value, float):
                     style = self._heat(value)
                 segments += Segment(text, style), Segment(_GAP, self.look())
@@ -155,6 +158,8 @@ class Sheet(Lines, can_focus=True):
     def _fit(self, column: int, text: str) -> str:
         width = self._widths[column]
         spare = width - cell_len(text)
+        if self.table.columns[column].look == "before":  # What leads up to a word is cut at its start.
+            return set_cell_size(text[::-1], width)[::-1]
         if spare < 0:
             return set_cell_size(text, width - 1) + "…"
         return " " * spare + text if self._numeric[column] else text + " " * spare

@@ -5,8 +5,8 @@ from textual.widgets import Static
 
 import lexiloom as lx
 from lexiloom_tui.app.jobs import Job
-from lexiloom_tui.app.language import _
-from lexiloom_tui.display import error_message, plain, visible
+from lexiloom_tui.app.language import _, explain
+from lexiloom_tui.display import plain, visible
 from lexiloom_tui.meter import Meter
 
 
@@ -14,7 +14,7 @@ class Status(Static):
     """Its `job` reports here, and stops when the line goes away."""
 
     DEFAULT_CSS = """
-    Status { height: auto; min-height: 1; max-height: 5; color: $text-muted; }
+    Status { height: auto; min-height: 1; max-height: 6; color: $text-muted; }
     Status.-error { color: $text-error; }
     """
 
@@ -37,7 +37,7 @@ class Status(Static):
         )  # A new layout costs more than all the rest of a keystroke.
 
     def fail(self, error: Exception) -> None:
-        self.say(error_message(error), error=True)
+        self.say(explain(error), error=True)
 
     def follow(self, event: lx.Progress) -> None:
         if self._meter is None or self._meter.stage != event.stage or event.done < self._meter.first_done:

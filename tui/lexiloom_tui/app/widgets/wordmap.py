@@ -1,6 +1,6 @@
 """Words on a plane, each written as near to its place as it can be without covering another."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -36,11 +36,13 @@ class WordMap(Widget):
         super().__init__()
         self._points: Sequence[lx.Point] = ()
         self._asked = 0
+        self.save_figure: Callable[[str], object] | None = None
+        """Draws the same words into a file."""
         self._labels: dict[int, list[tuple[int, str, int]]] = {}  # For each line: the column, the text and the rank.
 
     def show(self, points: Sequence["lx.Point"], asked: int = 1) -> None:
         """The first `asked` points are the query's own, and the rest come nearest first."""
-        self._points, self._asked = points, asked
+        self._points, self._asked, self.save_figure = points, asked, None
         self.on_resize()
 
     def on_resize(self) -> None:
