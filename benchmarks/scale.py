@@ -2,7 +2,7 @@
 
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -39,36 +39,34 @@ def ten_times() -> None:
     print_table(["`count --min-count 2`", "whole command", "peak private memory"], map(_long_tail, [10, 40]))
 
 
-def replicas(workers: Sequence[int] = (2, 4), cases: Sequence[str] = tuple(_REPLICA_CASES)) -> None:
-    """Two threads beside one-thread workers, on all of en.txt in eight shards. Starting the workers is not timed."""
-    lines = lines_of("corpora/en.txt")
+def replicas(workers: Sequence[int] = (2, 4), cases: Sequence[str] = tuple(_REPLICA_CASES), every: int = 2) -> None:
+    """Two threads beside one-thread workers, on one line of en.txt in `every`. Starting the workers is not timed."""
+    lines = lines_of("corpora/en.txt")[::every]
     folder, few = _shards("shards", lines), _shards("few-shards", lines[:200])
+    print(f"One line in {every} of en.txt, {sum(len(line.split()) for line in lines):,} words, with {OPTIONS}\n")
 
-    def row(case: str, count: int) -> list[str]:
+    def row(case: str, count: int, client: object) -> list[str]:
         name, options = _REPLICA_CASES[case]
-        options = OPTIONS | options
-        with lx.connect(f"local:{count}" if count else None) as client:
-            lx.train(name, few, client=client, **options | {"epochs": 1})  # Imports and compiles.
-            started = time.perf_counter()
-            model = lx.train(name, folder, client=client, threads=None if count else 2, **options)
-            seconds = time.perf_counter() - started
+        options = OPTIONS | options | {"threads": None if count else 2}
+        lx.train(name, few, client=client, **options | {"epochs": 1})  # Imports and compiles.
+        started = time.perf_counter()
+        model = lx.train(name, folder, client=client, **options)
+        seconds = time.perf_counter() - started
         analogy = lx.evaluate(model, DATA / "eval/analogy/questions-words.txt", restrict=30_000)
         similarity = lx.evaluate(model, DATA / "eval/similarity/wordsim353.tsv")
         measures = model.training.measures
         merges = f"{measures['merges'][0]:.0f}" if count else ""
         traffic = " and ".join(f"{size:.1f} MB" for size in measures.get("megabytes_up_and_down", []))
         where = f"{count} workers" if count else "2 threads"
-        return [
-            f"{case}, {where}",
-            f"{analogy.score:.3f}",
-            f"{similarity.score:.3f}",
-            f"{seconds:.1f} s",
-            merges,
-            traffic,
-        ]
+        scores = [f"{result.score:.3f}" for result in (analogy, similarity)]
+        return [f"{case}, {where}", *scores, f"{seconds:.1f} s", merges, traffic]
 
-    columns = ["on en.txt", "analogy", "WordSim-353", "time", "merges", "a replica sends and fetches in one"]
-    print_table(columns, (row(case, count) for case in cases for count in (0, *workers)))
+    def rows() -> Iterator[list[str]]:
+        for count in (0, *workers):
+            with lx.connect(f"local:{count}" if count else None) as client:
+                yield from (row(case, count, client) for case in cases)
+
+    print_table(["", "analogy", "WordSim-353", "time", "merges", "a replica sends and fetches in a merge"], rows())
 
 
 def _shards(name: str, lines: Sequence[str]) -> Path:

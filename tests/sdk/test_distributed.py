@@ -17,6 +17,7 @@ import pytest
 import lexiloom as lx
 from lexiloom.base.executor import WorkerLost
 from lexiloom.distributed import dask as connection
+from lexiloom.training import Checkpoints, RowChanges
 from lexiloom_plugins.word2vec import replica
 from tests.support import TOPICS, needs, run_cli, run_python
 
@@ -135,6 +136,35 @@ def test_a_cancelled_run_resumes_where_it_stopped(train, undisturbed):
         train(cancel=cancel, progress=lambda at: at.loss and at.done > at.total / 2 and cancel.set())
     assert_same(train(resume=True, progress=lambda at: at.loss and shares.append(at.done / at.total)), undisturbed)
     assert shares[0] > 0.5 and shares[-1] == 1
+
+
+def test_a_run_that_loses_the_scheduler_resumes_from_its_last_checkpoint(train, undisturbed, monkeypatch):
+    def unreachable(*_):
+        raise lx.ClusterError("Lost touch with the scheduler.")
+
+    def hear(at):
+        if at.loss and at.done > 0.7 * at.total:
+            patch.setattr(connection.DaskExecutor, "gather", unreachable)
+
+    with monkeypatch.context() as patch, pytest.raises(lx.ClusterError, match="Lost touch"):
+        patch.setattr(Checkpoints, "is_due", lambda self, share: setattr(self, "_share", share) or 0.3 < share < 0.5)
+        train(progress=hear)
+    shares = []
+    assert_same(train(resume=True, progress=lambda at: at.loss and shares.append(at.done / at.total)), undisturbed)
+    assert 0.3 < shares[0] < 0.7
+
+
+def test_summed_changes_match_the_exact_ones_to_a_byte():
+    chance, span = np.random.default_rng(0), range(100, 2900)
+    before = chance.normal(size=(3000, 10)).astype(np.float32)
+    afters = [before + np.float32(chance.normal(size=before.shape) * (chance.random((3000, 1)) < 0.4)) for _ in "abc"]
+    exact = sum(after - before for after in afters)
+    exact[: span.start] = exact[span.stop :] = 0
+    total = RowChanges.sum([RowChanges.between(before, after, span) for after in afters], span)
+    total.add_to(merged := before.copy(), copy := before.copy())
+    np.testing.assert_array_equal(total.rows, np.flatnonzero(exact.any(axis=1)))
+    np.testing.assert_allclose(merged - before, exact, atol=np.abs(exact).max() / 127)
+    np.testing.assert_array_equal(copy, merged)
 
 
 def test_trainings_can_share_the_workers(train, undisturbed):

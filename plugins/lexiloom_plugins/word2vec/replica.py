@@ -118,7 +118,7 @@ class Replica:
             return outcome, outcome.size * part.first_rate
 
         outcomes, summed_rates = zip(*lx.threaded_map(work, pieces, self._threads), strict=True)
-        changes = list(map(self._changes_for, range(len(self._group.homes))))
+        changes = list(lx.threaded_map(self._changes_for, range(len(self._group.homes)), self._threads))
         self._call_owners(lambda owner: (_deliver, self._number, changes[owner], sum(summed_rates), boost))
         return RoundReport(total_of(outcomes), self._bytes_of_others(changes), fetched)
 
@@ -140,11 +140,13 @@ class Replica:
             if self._merges == merges:
                 return 0
             changes = self._call_owners(lambda _: (_merged_changes,))
-            for of_owner in changes:
-                for change, merged, trained in zip(of_owner, self._merged, self._trained, strict=True):
-                    change.add_to(merged, copy=trained)
+            list(lx.threaded_map(self._apply, changes, self._threads))  # No two owners share a row.
             self._merges += 1
             return self._bytes_of_others(changes)
+
+    def _apply(self, changes: Changes) -> None:
+        for change, merged, trained in zip(changes, self._merged, self._trained, strict=True):
+            change.add_to(merged, copy=trained)
 
     def _pieces(self, whole: Slice, spans: Spans, blocks: Mapping[int, lx.Ints]) -> list[tuple[Slice, lx.Ints]]:
         """Blocks come from places far apart, so no piece runs from one into the next."""

@@ -1,7 +1,8 @@
 """A corpus whose ids stay on the workers, a shard to a task. Only word counts come back."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -92,8 +93,10 @@ def tokenize_shards(
         report = report.with_reading(table.report)
     vocabulary = choose_vocabulary(counts, min_count, earlier, report)
 
-    position = executor.ship(dict(zip(vocabulary.words, range(len(vocabulary.words)), strict=True)))
-    futures = [executor.submit(_final_ids, shard, position) for shard in numbered]
+    # Dask would move a bare dict between workers an item at a time, which is many times slower.
+    position = dict(zip(vocabulary.words, range(len(vocabulary.words)), strict=True))
+    look_up = executor.ship(partial(positions_of, position=position))
+    futures = [executor.submit(_final_ids, shard, look_up) for shard in numbered]
     facts = list(executor.results("Numbering words", (executor.submit(_facts, ids) for ids in futures), len(paths)))
     digest = words_digest(vocabulary.words)
     digest.update(repr(facts).encode())
@@ -110,8 +113,8 @@ def _table(shard: tuple[_Table, Ints]) -> _Table:
     return shard[0]
 
 
-def _final_ids(shard: tuple[_Table, Ints], position: dict[str, int]) -> Ints:
-    return renumber(shard[1], positions_of(shard[0].words, position))
+def _final_ids(shard: tuple[_Table, Ints], look_up: Callable[[list[str]], Ints]) -> Ints:
+    return renumber(shard[1], look_up(shard[0].words))
 
 
 def _facts(ids: Ints) -> tuple[int, str]:

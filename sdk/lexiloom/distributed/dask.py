@@ -32,6 +32,15 @@ _CONNECT_SECONDS, _SECONDS_WITHOUT_WORKERS = 10, 60
 _POLL_SECONDS = 0.2
 _WAITING = Progress("Waiting for the cluster", 1, 1)
 _PIECE_BYTES = 1 << 23  # dask warns of a larger task.
+_WORKER_ENVIRONMENT = "distributed.nanny.pre-spawn-environ"
+_LOCAL_SETTINGS = {
+    # On a busy machine, a worker can take longer to restart than Dask's 15 seconds, and would be given up.
+    "distributed.deploy.lost-worker-timeout": f"{_SECONDS_WITHOUT_WORKERS}s",
+    # Only a dashboard would show the profile.
+    "distributed.worker.profile.enabled": False,
+    # With Dask's threshold, malloc asks the system anew for the pages of every large array.
+    f"{_WORKER_ENVIRONMENT}.MALLOC_TRIM_THRESHOLD_": None,
+}
 
 
 @checks_keywords
@@ -56,9 +65,10 @@ def connect(address: str | None) -> Iterator[Client]:
         if local := re.fullmatch(r"local(?::(.*))?", address):
             if not re.fullmatch(r"[1-9]\d{0,2}", local[1] or "1"):
                 raise OptionError(f"local:N takes from 1 to 999 workers, not {local[1]!r}.")
-            # On a busy machine, a worker can take longer to restart than Dask's 15 seconds, and would be given up.
-            patience = {"distributed.deploy.lost-worker-timeout": f"{_SECONDS_WITHOUT_WORKERS}s"}
-            stack.enter_context(dask.config.set(patience))
+            stack.enter_context(dask.config.set(_LOCAL_SETTINGS))
+            # Dask leaves the workers' variables in our environment, where they would hold torch to one thread.
+            for name in dask.config.get(_WORKER_ENVIRONMENT).keys() - os.environ.keys():
+                stack.callback(os.environ.pop, name, None)
             target = stack.enter_context(_local_cluster(int(local[1] or available_cores())))
         try:
             client = distributed.Client(target, timeout=_CONNECT_SECONDS, set_as_default=False)
