@@ -101,8 +101,21 @@ def test_a_font_of_ones_own_and_a_character_that_none_has(system_fonts, cjk_font
     with caplog.at_level(logging.WARNING):
         lx.plot(model, model.words, tmp_path / "map.png", font=cjk_font, dpi=40)
     assert "code points" in caplog.text
-    with pytest.raises(lx.OptionError, match="no font or file named"):
-        lx.plot(model, model.words, tmp_path / "map.png", font="Squares")
+    for option, message in [({"font": "Squares"}, "no font or file"), ({"font": 3}, "family"), ({"dpi": 2}, "least")]:
+        with pytest.raises(lx.OptionError, match=message):
+            lx.plot(model, model.words, tmp_path / "map.png", **option)
+
+
+def test_a_label_that_no_one_font_has_keeps_its_chinese(system_fonts, cjk_font):
+    system_fonts.append(cjk_font)
+    [(text, font)], undrawn = fonts.fonts_for(["😀京"], fonts.first_choice(None))
+    assert (text, font.family, undrawn) == ("<U+1F600>京", "Triangles", ["😀"])
+
+
+@pytest.mark.parametrize("call", [lx.plot, lx.word_map, lx.over_words, lambda path, words: lx.senses(path, "a", words)])
+def test_a_path_in_place_of_a_model_is_explained(call):
+    with pytest.raises(lx.InputError, match=r"Open one with lx\.embedder"):
+        call("model.loom", ["a b", "a c"])
 
 
 def test_the_users_settings_neither_change_nor_count(topic_model, tmp_path):

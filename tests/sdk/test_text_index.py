@@ -294,3 +294,4 @@ def test_the_commands(topic_loom, tmp_path):
     assert run("duplicates", "t.index", "-o", "d.csv").returncode == 0
     assert pd.read_csv(tmp_path / "d.csv").query("duplicate").id.tolist() == ["k3"]
     assert lx.search(lx.load(topic_loom), "red", tmp_path / "t.index", 1)[0].id == "k4"
+    assert lx.search(topic_loom, "北京", tmp_path / "t.csv", column="text")[0].line == 3

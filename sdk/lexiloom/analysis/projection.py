@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lexiloom.analysis.senses import check_embedder
 from lexiloom.base.arguments import check_k, checks_keywords
 from lexiloom.base.arrays import Doubles, Floats
 from lexiloom.base.errors import InputError, check_choice
@@ -85,6 +86,7 @@ def word_map(embedder: Embedder, words: Iterable[str], method: Method = "pca", n
 
 def with_neighbours(embedder: Embedder, asked: list[str], neighbours: int) -> tuple[dict[str, int], Floats]:
     """The words and their neighbours, each with the position of the asked word that brought it; and their vectors."""
+    check_embedder(embedder)
     owners = {word: number for number, word in enumerate(asked)}
     if not isinstance(embedder, Model):
         if neighbours:

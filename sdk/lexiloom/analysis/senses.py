@@ -23,6 +23,7 @@ _MAX_NAMED_WORDS = 100
 @checks_keywords
 def senses(embedder: Embedder, word: str, sentences: Iterable[str]) -> Floats:
     """The cosines between a word's vectors in each two sentences. A static model has one vector, so all are 1."""
+    check_embedder(embedder)
     listed, word = text_list(sentences), one_text(word).strip()
     if not word or len(listed) < 2:
         raise InputError("Give a word, and at least two sentences that have it.")
@@ -75,8 +76,14 @@ class _WordList(Model):
             return _word_vector(self._embedder, word), []
 
 
+def check_embedder(embedder: object) -> None:
+    if not hasattr(embedder, "embed"):
+        raise InputError(f"Expected a model or an embedder, not {embedder!r:.80}. Open one with lx.embedder.")
+
+
 def word_vectors(embedder: Embedder, words: list[str]) -> Floats:
     """A row for each word, with zeros for one that has no vector."""
+    check_embedder(embedder)
     if not isinstance(embedder, Model):
         return embedder.embed(words, on_empty="zeros")
     vectors = np.zeros((len(words), embedder.dim), np.float32)

@@ -8,6 +8,7 @@ import msgspec
 
 from lexiloom.analysis.index.hits import FileHit, Hit
 from lexiloom.analysis.index.storage import is_index
+from lexiloom.api.loading import embedder as open_embedder
 from lexiloom.api.text_index import Reporter, TextIndex, embed_queries, search_options
 from lexiloom.base.arguments import check_k
 from lexiloom.base.errors import OptionError
@@ -20,7 +21,7 @@ from lexiloom.vectors.embedder import Embedder
 
 
 def search(
-    embedder: Embedder,
+    embedder: Embedder | StrPath,
     query: str,
     source: StrPath,
     k: int = 10,
@@ -46,9 +47,10 @@ def search(
             if idle := [name for name, value in (reading | options).items() if index.options.get(name) != value]:
                 raise OptionError(f"{source} is an index, so {idle[0]} was settled when it was made. Leave it out.")
         else:
+            opened = open_embedder(embedder)
             # A query with no known token fails before the file is read.
-            embed_queries(embedder, [one_text(query)], search_options(embedder, options), "error", None)
-            index = TextIndex.from_file(embedder, source, keep=(), store=store, **reading, **options)
+            embed_queries(opened, [one_text(query)], search_options(opened, options), "error", None)
+            index = TextIndex.from_file(opened, source, keep=(), store=store, **reading, **options)
         hits = index.search(query, k, report=heard.append)
     if report is not None:
         report(msgspec.structs.replace(index.report, unknown_tokens=heard[0].unknown_tokens))

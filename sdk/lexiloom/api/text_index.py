@@ -309,6 +309,8 @@ class TextIndex:
             raise OptionError(
                 f"TextIndex has no option {min(own)!r}. Its `report` counts the texts that were left out."
             )
+        if not texts:
+            raise InputError("There is nothing to search: the list of texts is empty.")
         self._plugins = plugins
         self._contents, self.reused = _embedded(self._adopt(embedder), texts, rows, options, store)
         if not len(self._contents.vectors):

@@ -89,7 +89,7 @@ def plot(
         typer.Option(metavar="TEXT", help='Your own caption, or "" for none. By default it names the method.'),
     ] = None,
     font: Annotated[str | None, typer.Option(metavar="NAME", help="A font's family, or its file.")] = None,
-    dpi: Annotated[int, typer.Option(min=1, metavar="N", help="The dots to an inch of a .png file.")] = 300,
+    dpi: Annotated[int, typer.Option(min=10, metavar="N", help="The dots to an inch of a .png file.")] = 300,
     reading: Reading,
     as_json: AsJson = False,
 ) -> None:

@@ -104,7 +104,7 @@ def fonts_for(texts: list[str], first: Font) -> tuple[list[tuple[str, Font]], li
     for text in texts:
         font = next((font for font in [first, *others] if not font.lacks(text)), None)
         if font is None:
-            font = min([first, *others], key=lambda font: len(font.lacks(text)))
+            font = min([first, *others], key=lambda font: _shortfall(font.lacks(text)))
             lacking = font.lacks(text)
             if _COMMON_CJK.search("".join(lacking)):
                 raise OutputError(
@@ -116,6 +116,11 @@ def fonts_for(texts: list[str], first: Font) -> tuple[list[tuple[str, Font]], li
             text = text.translate({ord(character): f"<U+{ord(character):04X}>" for character in lacking})
         chosen.append((text, font))
     return chosen, list(undrawn)
+
+
+def _shortfall(lacking: set[str]) -> tuple[int, int]:
+    """To rank fonts for a text that none has whole. One with its Chinese is better than one with its emoji."""
+    return len(_COMMON_CJK.findall("".join(lacking))), len(lacking)
 
 
 def _fonts_in(paths: list[str]) -> Iterator[Font]:

@@ -21,6 +21,7 @@ from lexiloom.vectors.embedder import Embedder
 
 _SUFFIXES = (".png", ".pdf", ".svg", ".html")
 _PRINT_DPI, _SCREEN_DPI = 300, 120
+_LEAST_DPI = 10  # FreeType cannot draw a letter of less than a pixel.
 _MOST_NAMED = 100
 _PAGE = (
     b'<!doctype html>\n<meta charset="utf-8">\n<title>Word map</title>\n'
@@ -43,7 +44,7 @@ class WordMap(list[Point]):
     def save(self, path: StrPath, *, dpi: int = _PRINT_DPI) -> None:
         """Write the figure as .png, .pdf, .svg or .html."""
         format = _format_of(path)
-        check_k(dpi, "dpi")
+        _check_dpi(dpi)
         content = self._render("svg" if format == "html" else format, dpi)
         with open_output(path) as file:
             file.write(_PAGE + content[content.index(b"<svg") :] if format == "html" else content)
@@ -84,7 +85,9 @@ def plot(
     `words` is a list, a dict of lists that are its groups, or a file. `groups` has a name for each word, or is the
     file's column that does. `reading` are the file's `ReadOptions`.
     """
-    check_k(dpi, "dpi")
+    _check_dpi(dpi)
+    if not isinstance(font, str | os.PathLike | None):
+        raise OptionError(f"font must be a family's name or a file's path, not {font!r:.60}.")
     if not isinstance(caption, str | bool):
         raise OptionError(f"caption must be True, False or a text of your own, not {caption!r:.60}.")
     if output is not None:
@@ -110,6 +113,12 @@ def plot(
     if output is not None:
         drawn.save(output, dpi=dpi)
     return drawn
+
+
+def _check_dpi(dpi: int) -> None:
+    check_k(dpi, "dpi")
+    if dpi < _LEAST_DPI:
+        raise OptionError(f"dpi must be at least {_LEAST_DPI}, not {dpi}.")
 
 
 def _format_of(path: StrPath) -> str:
