@@ -1,5 +1,6 @@
-"""A saved index of a million texts, duplicates beside faiss, and the time to draw a map."""
+"""A saved index of a million texts, SIF beside the mean, duplicates beside faiss, and the time to draw a map."""
 
+import csv
 import random
 import time
 from functools import partial
@@ -14,6 +15,7 @@ _QUERY = "早餐很难吃"
 
 def run() -> None:
     searching()
+    pooling()
     duplicates()
     drawing()
 
@@ -40,6 +42,23 @@ def searching(size: int = 1_000_000) -> None:
     path.unlink()
 
 
+def pooling() -> None:
+    """Spearman's correlation on English STS-B dev. Our own models are trained on the first 30,000 lines of en.txt."""
+    from scipy.stats import spearmanr
+
+    with (DATA / "eval/sts/stsb-en-dev.csv").open(encoding="utf-8", newline="") as file:
+        *sides, ratings = zip(*csv.reader(file), strict=True)
+    lines = lines_of("corpora/en.txt")[:30_000]
+    models = {"Stanford's GloVe, 100k x 50": _glove()} | {name: lx.train(name, lines) for name in ("glove", "word2vec")}
+
+    def correlation(model: lx.Model, pooling: str) -> str:
+        first, second = (lx.unit(model.embed(side, pooling=pooling, on_empty="zeros")) for side in sides)
+        return f"{spearmanr((first * second).sum(axis=1), np.float32(ratings)).statistic:.3f}"
+
+    rows = [(name, correlation(model, "mean"), correlation(model, "sif")) for name, model in models.items()]
+    print_table(["STS-B dev", "mean", "SIF"], rows)
+
+
 def duplicates(size: int = 50_000) -> None:
     """faiss is given the vectors, and only lists the pairs."""
     import faiss
@@ -59,15 +78,19 @@ def duplicates(size: int = 50_000) -> None:
 
 
 def drawing() -> None:
-    if not scratch("glove.loom").exists():
-        lx.load(DATA / "vectors/glove.6B.50d.top100k.txt.xz").save(scratch("glove.loom"))
-    model, suffixes = lx.load(scratch("glove.loom")), ["svg", "pdf", "png"]
+    model, suffixes = _glove(), ["svg", "pdf", "png"]
     lx.plot(model, model.words[:5], scratch("map.png"))  # Imports matplotlib.
     rows = []
     for size in (50, 500, 5000):
         work = {suffix: partial(lx.plot, model, model.words[:size], scratch(f"map.{suffix}")) for suffix in suffixes}
         rows.append([f"{size:,}", *(f"{seconds:.2f}" for seconds in best_seconds(work, 1).values())])
     print_table(["words", *suffixes], rows)
+
+
+def _glove() -> lx.Model:
+    if not scratch("glove.loom").exists():
+        lx.load(DATA / "vectors/glove.6B.50d.top100k.txt.xz").save(scratch("glove.loom"))
+    return lx.load(scratch("glove.loom"))
 
 
 def _model() -> lx.Model:
