@@ -160,8 +160,27 @@ def test_a_default_rate_that_diverges_is_lowered(monkeypatch):
 def test_options_that_leave_nothing_to_learn_or_no_room():
     with pytest.raises(lx.InputError, match="min_count"):
         fit(min_count=10_000, max_n=0)
+    for options in ({}, {"max_n": 3}):
+        with pytest.raises(lx.InputError, match="leaves no word"):
+            lx.fit("fasttext", ["!", "?"], labels=["a", "b"], tokenizer="words | no_punct", **options)
     with pytest.raises(lx.OptionError, match="min_n"):
         fit(min_n=4, max_n=2)
+    for name, value in {"dim": 1, "min_count": 2**31, "seed": 2**64}.items():  # The last two fit no .bin.
+        with pytest.raises(lx.OptionError, match=name):
+            fit(**{name: value})
+
+
+def test_the_defaults_learn_from_twenty_rows():
+    texts, labels = topic_rows(100, 1)
+    assert np.mean(np.array(fit(rows=20).predict(texts, report=bool)) == np.ravel(labels)) > 0.9
+
+
+def test_the_defaults_learn_from_long_texts():
+    chance, labels = random.Random(0), list("aaabc") * 20
+    common = [f"word{number}" for number in range(50)]
+    texts = [" ".join(chance.choices([*common, label], k=1000)) for label in labels]
+    classifier = lx.fit("fasttext", texts[:80], labels=labels[:80], tokenizer="whitespace", held_back=0)
+    assert classifier.predict(texts[80:]) == labels[80:]
 
 
 def test_the_commands(tmp_path):

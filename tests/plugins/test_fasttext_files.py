@@ -16,7 +16,7 @@ from tests.support import needs, run_python, shared
 
 # The library leaves part of its matrix uninitialised unless it has eleven threads.
 TRAIN = """
-import fasttext
+import fasttext, struct
 def train(name, data="few.txt", quantize=None, **options):
     settings = dict(dim=11, epoch=8, lr=0.5, bucket=500, wordNgrams=3, minn=1, maxn=3, thread=11, verbose=0) | options
     model = fasttext.train_supervised(data, **settings)
@@ -29,6 +29,20 @@ train("ns", loss="ns", dim=16, quantize=dict(cutoff=300, dsub=16))
 train("ova", "many.txt", dict(qout=True, qnorm=True), loss="ova", lr=0.2)
 train("plain", "many.txt", dict(cutoff=260, qout=True), wordNgrams=1, minn=0, maxn=0, bucket=0)
 train("marked", "marked.txt", label="#", maxn=0)
+
+# It reads quantized vectors, but quantizes only a file that says it is a classifier.
+def set_method(name, loss, mode):
+    with open(name, "r+b") as file:
+        file.seek(32)
+        file.write(struct.pack("<2i", loss, mode))
+settings = dict(dim=11, epoch=1, bucket=500, minn=1, maxn=3, minCount=1, thread=11, verbose=0)
+fasttext.train_unsupervised("marked.txt", **settings).save_model("vectors.bin")
+set_method("vectors.bin", 3, 3)
+for name, cutoff in {"vectors.ftz": 0, "pruned_vectors.ftz": 600}.items():
+    model = fasttext.load_model("vectors.bin")
+    model.quantize(cutoff=cutoff, qnorm=True)
+    model.save_model(name)
+    set_method(name, 2, 2)
 """
 NAMES = [f"{name}.{suffix}" for name in ("softmax", "hs", "ns", "ova", "plain", "marked") for suffix in ("bin", "ftz")]
 WORDS = [*(f"{letter}{number}" for letter in "aé中😀" for number in range(80)), "北京"]
@@ -143,13 +157,11 @@ def test_a_classifiers_word_vectors_are_the_librarys(name, folder):
         np.testing.assert_allclose(model[word], oracle[word], atol=1e-5)
 
 
-def test_a_quantized_file_that_is_no_classifier_opens_as_vectors(folder, tmp_path):
-    """The library quantizes only classifiers, but it reads any such file."""
-    content = bytearray((folder / "softmax.ftz").read_bytes())
-    struct.pack_into("<i", content, 36, 2)  # The mode becomes skip-gram.
-    (tmp_path / "m.ftz").write_bytes(content)
-    model, oracle = lx.load(tmp_path / "m.ftz"), in_the_library(tmp_path / "m.ftz")
-    for word in [*model.words[::9], "unseen"]:
+@pytest.mark.parametrize("name", ["vectors.ftz", "pruned_vectors.ftz"])
+def test_a_quantized_file_that_is_no_classifier_opens_as_vectors(name, folder):
+    model, oracle = lx.load(folder / name), in_the_library(folder / name)
+    assert model.words == oracle.words and not model.report.notes
+    for word in [*model.words[::9], "a1中2é3😀"]:
         np.testing.assert_allclose(model[word], oracle[word], atol=1e-5)
 
 

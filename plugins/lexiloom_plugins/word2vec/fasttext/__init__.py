@@ -37,7 +37,7 @@ class FastTextOptions(Word2VecOptions, frozen=True):
 
 class ClassifierOptions(lx.Options, frozen=True):
     dim: Annotated[
-        int | None, lx.option("The length of each vector. By default, set by the labels.", ge=1, le=4096)
+        int | None, lx.option("The length of each vector. By default, set by the labels.", ge=2, le=4096)
     ] = None
     epochs: Annotated[
         int | None, lx.option("Passes over the examples. By default, more for fewer examples.", ge=1, le=100_000)
@@ -60,11 +60,11 @@ class ClassifierOptions(lx.Options, frozen=True):
     buckets: Annotated[
         int | None, lx.option("N-grams are hashed into so many rows. By default, more for more text.", ge=1, le=10**8)
     ] = None
-    min_count: Annotated[int, lx.option("Leave out words seen fewer times than this.", ge=1)] = 1
+    min_count: Annotated[int, lx.option("Leave out words seen fewer times than this.", ge=1, le=10**9)] = 1
     threads: Annotated[
         int | None, lx.option("By default one, or one for each core if there is much text.", ge=1, le=1024)
     ] = None
-    seed: Annotated[int, lx.option("With threads=1, a seed repeats a run bit for bit.", ge=0)] = 1
+    seed: Annotated[int, lx.option("With threads=1, a seed repeats a run bit for bit.", ge=0, le=2**63 - 1)] = 1
 
     def __post_init__(self) -> None:
         if self.min_n and self.max_n is not None and self.min_n > self.max_n:

@@ -156,8 +156,8 @@ class FastTextClassifier(lx.Classifier):
         if self._lost_tokenizer and self.tokenizer is None:
             raise lx.OptionError(
                 f"{self._name} was fitted with a tokenizer that it no longer holds, as happens when Facebook's library"
-                " saves or quantizes it. Give `tokenizer` (--tokenizer): the classifier's .loom file, or whitespace for"
-                " text that is already cut."
+                " saves or quantizes it. Give `tokenizer` (--tokenizer): its spec, the classifier's .loom file, or"
+                " whitespace for text that is already cut."
             )
 
     def _damaged(self, problem: str) -> lx.InputError:

@@ -77,7 +77,7 @@ def _fit(
 ) -> FastTextClassifier:
     lines = Tokens.joined(tokens).lines()
     counts = Counter(chain.from_iterable(examples.targets) if examples.task == "multilabel" else examples.targets)
-    options = with_defaults(given, examples, len(counts))
+    options = with_defaults(given, examples, len(counts), np.diff(lines.offsets))
     assert options.dim and options.lr and options.loss and options.max_n is not None
     labels = sorted(counts)
     if options.loss == "hierarchical":  # The library builds its tree from labels in this order.
@@ -86,15 +86,12 @@ def _fit(
 
     vocabulary = dataset.choose_vocabulary(lines, options.min_count)
     words, has_ngrams = len(vocabulary.words), options.word_ngrams > 1 or options.max_n > 0
-    if words == 1 and not options.max_n:
-        raise lx.InputError(
-            f"No word is seen min_count={options.min_count:,} times, so there is nothing to learn. Lower min_count, or"
-            " check that the tokenizer leaves words of this text."
-        )
     buckets = (options.buckets or dataset.MOST_BUCKETS) if has_ngrams else 0
     hashing = Hashing(words, options.word_ngrams, options.min_n or 0, options.max_n, buckets, bucket_index(None))
     lx.check_memory(8 * dataset.most_features(lines, hashing), "Fitting", _ADVICE)
     features = find_features(lines, vocabulary.rows, hashing)
+    if not features.is_known.any():
+        raise _nothing_to_learn(options.min_count)
     rows, used, buckets = dataset.compact_rows(features.rows, words, buckets, options.buckets is None)
     data = sgd.Dataset(features.offsets, rows, *dataset.label_ids(examples, labels))
     del features
@@ -117,6 +114,12 @@ def _fit(
     chosen = options.replace(lr=lr).to_dict() | weights.options()
     classifier.training = lx.Training(embedder="fasttext", options=chosen, losses=tuple(losses), tokens=len(lines.ids))
     return classifier
+
+
+def _nothing_to_learn(min_count: int) -> lx.InputError:
+    if min_count > 1:
+        return lx.InputError(f"No word is seen min_count={min_count:,} times, so there is nothing to learn. Lower it.")
+    return lx.InputError("The tokenizer leaves no word of these texts, so there is nothing to learn. Give another.")
 
 
 def _entry(label: str) -> bytes:
