@@ -65,6 +65,10 @@ def write(model: lx.Model, path: Path) -> None:
             "Facebook's .bin cannot leave out the n-grams that this model has pruned. Save it as .loom."
         )
     loss = 1 if options.get("loss") == "hierarchical" else 2
+    # Facebook numbers its Huffman tree's nodes in another way, so ours would mean nothing to it.
+    context = model.matrix("context") if loss == 2 and "context" in model.arrays else None
+    if context is not None and (context.shape[0] < len(model) or context.shape[1] != model.dim):
+        raise lx.InputError("The model is damaged: its context rows do not fit its words.")
     header = Header(
         dim=model.dim,
         **{name: options.get(name, 5) for name in ("window", "epochs", "min_count", "negative")},
@@ -87,8 +91,7 @@ def write(model: lx.Model, path: Path) -> None:
         write_rows(file, tables.word_rows, None, len(model))
         write_rows(file, tables.ngram_rows, tables.used, tables.buckets)
         write_shape(file, len(model), model.dim)
-        # Facebook numbers its Huffman tree's nodes in another way, so ours would mean nothing to it.
-        if loss == 2 and "context" in model.arrays:
-            write_rows(file, model.matrix("context"), None, len(model))
+        if context is not None:
+            write_rows(file, context, None, len(model))
         else:
             write_rows(file, tables.word_rows[:0], np.zeros(0, np.uint32), len(model))

@@ -148,7 +148,11 @@ class _Reader:
 
 def write_entries(file: BinaryIO, header: Header, names: Iterable[bytes], counts: Iterable[int]) -> None:
     """All that comes before the matrices. `names` are the words and then the labels."""
-    file.write(MAGIC + struct.pack("<i", VERSION) + FIELDS.pack(*header) + struct.pack("<q", _NOT_PRUNED))
+    try:
+        fields = FIELDS.pack(*header)
+    except struct.error as error:
+        raise lx.OutputError(f"Facebook's .bin cannot hold the model's options: {error}. Save it as .loom.") from None
+    file.write(MAGIC + struct.pack("<i", VERSION) + fields + struct.pack("<q", _NOT_PRUNED))
     entries = enumerate(zip(names, counts, strict=True))
     file.write(b"".join(name + struct.pack("<xq?", count, at >= header.words) for at, (name, count) in entries))
 
