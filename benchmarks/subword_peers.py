@@ -58,7 +58,7 @@ def _peers(path: str) -> dict[str, Peer]:
         ),
         "tokie": (
             lambda: tokie.Tokenizer.from_json(path),
-            lambda tokenizer, lines: tokenizer.encode_batch_flat(lines, add_special_tokens=False),
+            lambda tokenizer, lines: tokenizer.batch(lines),
             lambda result: result[0],
         ),
     }
