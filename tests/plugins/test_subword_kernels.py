@@ -141,6 +141,13 @@ def test_real_text_is_not_left_to_the_library(pair, name):
     assert DECLINED not in ours.extension._kernel(lx.TextBatch(real_lines()))[1]
 
 
+@pytest.mark.parametrize("name", ["gpt2", pytest.param("bytes", marks=pytest.mark.kernel)])
+def test_pieces_that_nearly_share_a_key_keep_their_own_ids(pair, name):
+    ours, library = pair(name)
+    texts = [start + end * count for start in ("", " ", "a") for end in "\0!aÿšɡ" for count in range(19)] * 2
+    assert rows_of(ours, texts) == library(texts)
+
+
 @pytest.mark.parametrize("name", ["t5.model", "t5.json", "unigram"])
 def test_ties_fall_as_the_librarys_rounding_makes_them(pair, name):
     ours, library = pair(name)
