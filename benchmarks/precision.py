@@ -64,13 +64,12 @@ def speed() -> None:
 
 
 def eight_million(size: int = 8_000_000) -> None:
-    """It needs 26 GB of disk, and gives it back."""
+    """It needs 16 GB of disk, and gives it back."""
     text = generated_text(size)
     try:
         with tempfile.TemporaryDirectory(dir=text.parent) as folder:
             model, last = Path(folder, "large.loom"), _word(size - 1)
             commands = {
-                "`convert`, to float32": [LEXILOOM, "convert", text, model],
                 "`convert --precision int8`": [LEXILOOM, "convert", text, model, "--precision", "int8"],
                 "`lx.load`, and a look-up of the last word": [sys.executable, "-c", _LOOK_UP, model, last],
                 "`similar`": [LEXILOOM, "similar", model, last],
