@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from lexiloom.base.arrays import Floats
+from lexiloom.evaluation.correlation import correlation
 from lexiloom.evaluation.score import Score
 from lexiloom.evaluation.sets import Pair, Question
 from lexiloom.vectors.embedder import Embedder
@@ -50,7 +51,7 @@ def word_similarity(embedder: Embedder, pairs: list[Pair], restrict: int) -> Sco
     row_of = _rows_ignoring_case(embedder, restrict)
     known = [pair for pair in pairs if pair.first.upper() in row_of and pair.second.upper() in row_of]
     first, second = (embedder.matrix()[[row_of[str(pair[side]).upper()] for pair in known]] for side in (0, 1))
-    return _correlation("similarity", first, second, [pair.rating for pair in known], len(pairs))
+    return correlation("similarity", _cosines(first, second), [pair.rating for pair in known], len(pairs))
 
 
 def sentence_similarity(embedder: Embedder, pairs: list[Pair], options: dict[str, Any]) -> Score:
@@ -59,17 +60,13 @@ def sentence_similarity(embedder: Embedder, pairs: list[Pair], options: dict[str
         embedder.embed([str(pair[side]) for pair in pairs], on_empty="zeros", **options) for side in (0, 1)
     )
     used = first.any(axis=1) & second.any(axis=1)
-    return _correlation("sts", first[used], second[used], np.array([pair.rating for pair in pairs])[used], len(pairs))
+    ratings = np.array([pair.rating for pair in pairs])[used]
+    return correlation("sts", _cosines(first[used], second[used]), ratings, len(pairs))
 
 
-def _correlation(task: str, first: Floats, second: Floats, ratings: Any, total: int) -> Score:
-    from scipy import stats
-
-    cosines = np.einsum("ij,ij->i", unit(first), unit(second))
-    if len(set(ratings)) < 2 or len(set(cosines)) < 2:
-        return Score(task, "Spearman", None, len(cosines), total)
-    spearman, pearson = (float(measure(ratings, cosines)[0]) for measure in (stats.spearmanr, stats.pearsonr))
-    return Score(task, "Spearman", spearman, len(cosines), total, details={"pearson": pearson})
+def _cosines(first: Floats, second: Floats) -> Floats:
+    cosines: Floats = np.einsum("ij,ij->i", unit(first), unit(second))
+    return cosines
 
 
 def _rows_ignoring_case(model: Model, restrict: int) -> dict[str, int]:
