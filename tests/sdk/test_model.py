@@ -225,6 +225,8 @@ def speaker():
         ("Cat!", "Dog."),
         ("你喜欢我", "我喜欢你"),
         ("曹操", "孔明喜欢你"),
+        ("我喜欢你", "我讨厌你"),
+        ("我讨厌你", "孔明很喜欢你"),
     ],
 )
 def test_the_similarity_of_texts_is_the_cosine_of_their_vectors(texts, speaker):
@@ -240,7 +242,7 @@ def test_the_similarity_of_texts_is_the_cosine_of_their_vectors(texts, speaker):
         ("the cat", "zebra"),
         ("anti-hero", "cat"),
         ("曹操孔明", "曹操"),
-        ("我喜欢你", "令狐孔明"),
+        ("司马曹操", "令狐孔明"),
         ("", "cat"),
     ],
 )

@@ -16,14 +16,23 @@ def is_text(model: WordTable, term: object, other: object) -> bool:
     """
     if not isinstance(term, str) or term in model:
         return False
-    if _PHRASE.search(term):
+    if _is_plainly_text(model, term):
         return True
-    if not _UNSPACED_SCRIPT.search(term):
+    # 我喜欢你 is a sentence and 司马仲达 a name. Beside a word, or if both have an unknown piece, a name is likelier.
+    if not isinstance(other, str) or other in model or not _is_cut(model, term):
         return False
-    tokens = model.tokenizer.words(term)
-    if tokens == [model.tokenizer.normalize(term)]:
-        return False
-    if len(term) > _LONGEST_WORD:
-        return True
-    # 我喜欢你 is a sentence and 司马仲达 a name. Beside a word, or with a piece unknown, a name is likelier.
-    return isinstance(other, str) and other not in model and all(token in model for token in tokens)
+    return _is_plainly_text(model, other) or _is_cut_into_words(model, term) or _is_cut_into_words(model, other)
+
+
+def _is_plainly_text(model: WordTable, term: str) -> bool:
+    return bool(_PHRASE.search(term)) or (len(term) > _LONGEST_WORD and _is_cut(model, term))
+
+
+def _is_cut(model: WordTable, term: str) -> bool:
+    """Whether it is in a script without spaces, and is not one token."""
+    tokenizer = model.tokenizer
+    return bool(_UNSPACED_SCRIPT.search(term)) and tokenizer.words(term) != [tokenizer.normalize(term)]
+
+
+def _is_cut_into_words(model: WordTable, term: str) -> bool:
+    return _is_cut(model, term) and all(token in model for token in model.tokenizer.words(term))

@@ -8,7 +8,7 @@ import typer
 import lexiloom as lx
 from lexiloom_tui.cli.arguments import AsJson, Count, Pooling, takes_embedder, takes_model
 from lexiloom_tui.display import score_bar, visible
-from lexiloom_tui.output import print_json, print_table, write
+from lexiloom_tui.output import notice, print_json, print_table, write
 
 Method = Annotated[Literal["add", "mul"], typer.Option(help="Combine words by 3CosAdd or by 3CosMul.")]
 MinCount = Annotated[int | None, typer.Option(min=1, help="Answer only with words seen at least so many times.")]
@@ -52,6 +52,12 @@ def similarity(
 ) -> None:
     """Show the cosine of two words or texts."""
     score = lx.similarity(model, a, b, pooling=pooling)
+    # The score does not show what it leaves out: unknown tokens, or the end of a long text.
+    if texts := [text for text in (a, b) if pooling or not (isinstance(model, lx.Model) and text in model)]:
+        reports: list[lx.Report] = []
+        model.embed(texts, on_empty="zeros", report=reports.append)
+        for line in (line for report in reports for line in report.lines()):
+            notice(line)
     if as_json:
         print_json({"score": score})
     else:
