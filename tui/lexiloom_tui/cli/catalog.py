@@ -2,28 +2,32 @@
 
 import os
 from dataclasses import asdict
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 import lexiloom as lx
-from lexiloom_tui.cli.arguments import AsJson, Limit, ModelPath, takes_embedder
-from lexiloom_tui.display import model_facts, visible
+from lexiloom_tui.cli.arguments import AsJson, Limit, ModelPath
+from lexiloom_tui.display import model_facts, predictor_facts, visible
 from lexiloom_tui.output import notice, print_json, print_table, write
 
+ModelEncoding = Annotated[str | None, typer.Option(metavar="NAME", help="The encoding of the model's words.")]
 
-@takes_embedder
-def info(model: "lx.Model | lx.TextEmbedder", as_json: AsJson = False) -> None:
-    """Show a model's format, size, precision, tokenizer, training and oddities."""
-    facts: dict[str, object] = {"format": model.report.format or "checkpoint"}
-    if isinstance(model, lx.Model):
-        facts |= {"precision": model.precision, **model_facts(model), "odd": model.describe_oddities()}
-    else:
-        facts |= model_facts(model)
+
+def info(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="Any model or embedder, a predictor, or an index.")],
+    as_json: AsJson = False,
+    limit: Limit = None,
+    tokenizer: Annotated[str | None, typer.Option(metavar="SPEC", help="Use this in place of the model's own.")] = None,
+    model_encoding: ModelEncoding = None,
+) -> None:
+    """Describe a model, a predictor or an index: its size, tokenizer, training and oddities."""
+    settings = {"limit": limit, "tokenizer": tokenizer, "encoding": model_encoding}
+    facts = _facts(model, {name: value for name, value in settings.items() if value is not None})
     if as_json:
         print_json(facts)
     else:
-        print_table(["", ""], [(name, _in_words(value)) for name, value in facts.items() if value != []])
+        print_table(["", ""], [(name, words) for name, value in facts.items() if (words := _in_words(name, value))])
 
 
 def convert(
@@ -44,9 +48,7 @@ def convert(
     tokenizer: Annotated[
         str | None, typer.Option(metavar="SPEC", help="Save this in place of the model's own.")
     ] = None,
-    model_encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The encoding of the model's words.")
-    ] = None,
+    model_encoding: ModelEncoding = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a model in another format or precision."""
@@ -107,6 +109,31 @@ def download(
         write(f"{lx.download(name)}\n")
 
 
+def _facts(name: str, settings: dict[str, Any]) -> dict[str, object]:
+    if lx.is_index(name):
+        if settings:
+            raise lx.OptionError(f"{name} is an index, which takes no {min(settings)}. Leave that option out.")
+        return {"kind": "index", **_index_facts(lx.TextIndex.load(name))}
+    # With a limit or an encoding, the question is about the word vectors of Facebook's classifier.
+    if settings.keys() <= {"tokenizer"} and (predictor := lx.find_predictor(name, **settings)) is not None:
+        return {"kind": "predictor", **predictor_facts(predictor)}
+    model = lx.embedder(name, **settings)
+    if not isinstance(model, lx.Model):
+        return {"kind": "embedder", "format": model.report.format or "checkpoint", **model_facts(model)}
+    stored = {"format": model.report.format or "checkpoint", "precision": model.precision}
+    return {"kind": "word vectors", **stored, **model_facts(model), "odd": model.describe_oddities()}
+
+
+def _index_facts(index: "lx.TextIndex") -> dict[str, object]:
+    facts: dict[str, object] = {"texts": len(index), "dim": index.dim, "columns": index.columns}
+    notes = index.report.lines()
+    try:
+        facts["embedder"] = getattr(index.embedder, "spec", "") or repr(index.embedder).strip("<>")
+    except lx.LexiloomError as error:  # The rest is still worth knowing.
+        notes.append(str(error))
+    return facts | {"options": index.options, "notes": notes}
+
+
 def _print_options(name: str, as_json: bool) -> None:
     specs = lx.registry().named(name)
     if as_json:
@@ -129,9 +156,9 @@ def _spec_facts(spec: lx.Spec) -> dict[str, object]:
     return {"kind": spec.kind, "name": spec.name, "summary": spec.summary, **option_sets}
 
 
-def _in_words(value: object) -> str:
+def _in_words(name: str, value: object) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{name}={item!r}" for name, item in value.items())
+        return ", ".join(f"{key}={item!r}" for key, item in value.items())
     if isinstance(value, list):
-        return " ".join(map(str, value))
+        return (", " if name in ("labels", "columns") else " ").join(map(str, value))
     return f"{value:,}" if isinstance(value, int) else str(value)
