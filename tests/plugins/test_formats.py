@@ -279,7 +279,7 @@ def test_convert_and_info(tmp_path):
         3,
         "words(traditional=False, compounds=False)",
     )
-    assert "1 repeated" in facts["notes"][1] and "zeros, such as 'zero'" in facts["odd"][0]
+    assert "1 repeated" in facts["notes"][1] and "zeros: 1, such as 'zero'" in facts["odd"][0]
     run_cli("convert", "in.txt", "out", "--to", "word2vec-binary", "--limit", 2, cwd=tmp_path)
     assert KeyedVectors.load_word2vec_format(tmp_path / "out", binary=True).index_to_key == ["a", "zero"]
     run_cli("convert", "-", "out.loom", "--tokenizer", "char", stdin=b"a 1 2\n", cwd=tmp_path)

@@ -15,6 +15,7 @@ import lexiloom as lx
 from lexiloom.io.matrix import Matrix, widen
 from lexiloom.io.tensors import Tensors, write_tensors
 from lexiloom.vectors import neighbours
+from lexiloom_tui.cli import catalog
 from tests.support import ROOT, TOPICS, assert_same_ranking, run_cli, shared
 
 NARROW = pytest.mark.parametrize("precision", ["float16", "int8"])
@@ -71,7 +72,7 @@ def test_zero_huge_and_tiny_rows(precision, saved):
         np.testing.assert_allclose(model[word], direction * scale, rtol=0.005)
         assert model.similarity("plain", word) == pytest.approx(1 if scale else 0, abs=1e-4)
     assert [round(score, 4) for _, score in model.similar("tiny")] == [1, 1, 1, 1, 0]
-    assert model.describe_oddities() == ["1 words have a vector of zeros, such as 'zero'."]
+    assert model.describe_oddities() == ["Words with a vector of zeros: 1, such as 'zero'."]
 
 
 @NARROW
@@ -257,6 +258,7 @@ def test_a_stored_int8_fasttext_file_keeps_its_values():
         ("int8", "vectors", np.float32),
         ("int8", "words", lambda words: words[1:]),
         ("int8", "counts", np.float32),
+        ("int8", "counts", np.negative),
         ("float16", "vectors", lambda vectors: vectors + np.inf),
         ("float32", "vectors", lambda vectors: vectors * np.nan),
         ("fasttext-int8", "scales.plugin.ngram_rows", None),
@@ -272,11 +274,56 @@ def test_arrays_that_do_not_fit_are_refused_even_with_right_checksums(stored, na
             query(lx.load(tmp_path / "m.loom"))
 
 
+@pytest.mark.parametrize(
+    ("name", "value"), [("columns", -1), ("columns", 2**31 - 1), ("counts", np.nan), ("counts", -1), ("offsets", -1)]
+)
+def test_gloves_counts_are_checked_when_they_are_read(name, value, tmp_path):
+    tensors = Tensors(ROOT / "tests/fixtures/glove-v1.loom")
+    changed = {**tensors, f"plugin.{name}": np.full_like(tensors[f"plugin.{name}"], value)}
+    write_tensors(tmp_path / "m.loom", changed, tensors.metadata)
+    model = lx.load(tmp_path / "m.loom")
+    with pytest.raises(lx.InputError, match="damaged"):
+        lx.require(model, lx.Cooccurrence).contrast(*model.words[:2])
+
+
+def test_a_limit_does_not_hide_rows_that_do_not_fit(tmp_path):
+    tensors = Tensors(ROOT / "tests/fixtures/float32-v2.loom")
+    write_tensors(tmp_path / "m.loom", {**tensors, "vectors": tensors["vectors"][1:]}, tensors.metadata)
+    with pytest.raises(lx.InputError, match="damaged"):
+        lx.load(tmp_path / "m.loom", limit=2)
+
+
+def test_converting_some_words_keeps_the_precision_and_a_given_tokenizer(tmp_path):
+    source = ROOT / "tests/fixtures/int8-v2.loom"
+    for name in ("m.vec", "m.loom"):
+        lx.convert(source, tmp_path / name, words=["汉语", "cat"], tokenizer="whitespace")
+    model = lx.load(tmp_path / "m.loom")
+    assert (model.words, model.precision, model.tokenizer.spec) == (["汉语", "cat"], "int8", "whitespace")
+    np.testing.assert_allclose(model["cat"], lx.load(source)["cat"], rtol=1e-6)
+
+
+def test_info_describes_a_predictor_and_an_index(topic_model, tmp_path, capsys):
+    def facts(path):
+        catalog.info(str(path), as_json=True)
+        return json.loads(capsys.readouterr().out)
+
+    lx.TextIndex(topic_model, ["cat dog", "red"], ids=[7, 8]).save(index := tmp_path / "texts.index")
+    assert facts(index).items() >= {"kind": "index", "texts": 2, "dim": 16, "columns": ["id"]}.items()
+    with pytest.raises(lx.OptionError, match="takes no limit"):
+        catalog.info(str(index), limit=1)
+    texts, labels = [*TOPICS[0], *TOPICS[1]], ["a b"] * len(TOPICS[0]) + ["c"] * len(TOPICS[1])
+    lx.fit("probe", texts, labels=labels, embedder=topic_model).save(probe := tmp_path / "probe.loom")
+    assert facts(probe).items() >= {"kind": "predictor", "method": "probe", "labels": ["a b", "c"]}.items()
+    catalog.info(str(probe))
+    assert "labels\ta b, c\n" in capsys.readouterr().out
+
+
 def test_the_commands(topic_loom, tmp_path):
     flags = "--precision", "int8", "--no-training-state", "--limit", 12
     path = tmp_path / "m.loom"
     assert "12 words" in run_cli("convert", topic_loom, path, *flags).stdout
     assert json.loads(run_cli("info", path, "--json").stdout)["precision"] == "int8"
     model = lx.load(path)
-    texts = " ".join(model.words[:3]), " ".join(model.words[2:6])
-    assert not model.arrays and run_cli("similarity", path, *texts).stdout == f"{model.similarity(*texts):.3f}\n"
+    texts = " ".join(model.words[:3]), " ".join([*model.words[2:6], "zebra"])
+    done = run_cli("similarity", path, *texts)
+    assert not model.arrays and done.stdout == f"{model.similarity(*texts):.3f}\n" and "'zebra'" in done.stderr

@@ -15,6 +15,8 @@ from lexiloom.vectors.table import Stored, WordTable
 
 _STANDARD_ERRORS = 1.5  # About 95% confidence, since counts that are weighted by distance vary less than whole ones.
 _LEAST_RATIO = 3  # Function words are common enough to differ surely, but seldom by this much.
+_MOST_COUNT = np.float64(1e15)
+_DAMAGED = "The model is damaged: its counts do not fit its words."
 
 
 @checks_keywords
@@ -25,8 +27,8 @@ class Cooccurrence:
         shapes_fit = (
             offsets.ndim == counts.ndim == 1 and columns.shape == counts.shape and len(offsets) > len(vocabulary)
         )
-        if not (shapes_fit and offsets.dtype.kind == columns.dtype.kind == "i"):
-            raise InputError("The model is damaged: its counts do not fit its words.")
+        if not (shapes_fit and offsets.dtype.kind == columns.dtype.kind == "i" and counts.dtype.kind in "fiu"):
+            raise InputError(_DAMAGED)
         self._vocabulary = vocabulary
         self._offsets, self._columns, self._counts = offsets, columns, counts
 
@@ -86,5 +88,9 @@ class Cooccurrence:
 
     def _row(self, word: str) -> tuple[Ints, Floats]:
         row = self._vocabulary.index(word)
-        cells = slice(self._offsets[row], self._offsets[row + 1])
-        return self._columns[cells], self._counts[cells]
+        start, end = self._offsets[row : row + 2].tolist()
+        columns, counts = self._columns[start:end], self._counts[start:end]
+        fits = 0 <= start <= end <= len(self._columns) and ((columns >= 0) & (columns < len(self._offsets) - 1)).all()
+        if not (fits and ((counts >= 0) & (counts < _MOST_COUNT)).all()):
+            raise InputError(_DAMAGED)
+        return columns, counts.astype(np.promote_types(counts.dtype, np.float32), copy=False)

@@ -57,8 +57,7 @@ class Lexicon:
         if non_strings := [word for word in listed if not isinstance(word, str)]:
             raise InputError(f"Each word must be a str, not {non_strings[0]!r}.")
         lexicon = cls.of_distinct(listed)
-        if len(lexicon.positions) < len(listed):
-            raise InputError(f"The word {Counter(listed).most_common(1)[0][0]!r} is given more than once.")
+        lexicon.positions  # noqa: B018 (it refuses a repeated word)
         return lexicon
 
     @classmethod
@@ -82,7 +81,10 @@ class Lexicon:
     @property
     def positions(self) -> dict[str, int]:
         if self._positions is None:
-            self._positions = dict(zip(self.words, range(self._size), strict=True))
+            positions = dict(zip(self.words, range(self._size), strict=True))
+            if len(positions) < self._size:
+                raise InputError(f"The word {Counter(self.words).most_common(1)[0][0]!r:.60} is given more than once.")
+            self._positions = positions
         return self._positions
 
     def batches(self) -> Iterator[list[str]]:

@@ -127,7 +127,8 @@ def table_arguments(arrays: Arrays, limit: int | None = None) -> dict[str, Any]:
         for name, array in arrays.items()
         if name.startswith(PLUGIN_PREFIX)
     }
-    if limit is not None and limit < len(lexicon):
+    # Rows that do not fit the words are left whole, for the table to refuse.
+    if limit is not None and limit < len(lexicon) and vectors.shape[:1] == (len(lexicon),):
         lexicon, vectors = lexicon.first(limit), vectors.take(slice(limit))
         counts = None if counts is None else counts[:limit]
     return {"words": lexicon, "vectors": vectors, "counts": counts, "arrays": own}

@@ -90,6 +90,8 @@ class WordTable:
             raise InputError(f"{size:,} words need a matrix with a row for each, not one of shape {shape}.")
         if self._counts is not None and self._counts.shape != (size,):
             raise InputError(f"{size:,} words need a count each, not an array of shape {self._counts.shape}.")
+        if self._counts is not None and self._counts.min() < 0:
+            raise InputError(f"A word's count cannot be {self._counts.min():,}.")
         # This checks the numbers. A mapped file is checked at its first query instead, so that it opens at once.
         if not isinstance(words, Lexicon) and not isinstance(self._vectors, LazyVectors):
             self._search = Neighbours(self._vectors.values)
@@ -204,9 +206,9 @@ class WordTable:
         """What is unusual about the words and vectors. This reads all of them."""
         zeros = np.flatnonzero(self._neighbours.inverse_norms == 0)
         spaced = np.flatnonzero(np.fromiter((word.split() != [word] for word in self), np.bool_, len(self)))
-        kinds = {"have a vector of zeros": zeros, "are blank or hold spaces": spaced}
+        kinds = {"with a vector of zeros": zeros, "with spaces, or blank": spaced}
         return [
-            f"{len(rows):,} words {kind}, such as {self.words_at(rows[:1])[0]!r:.60}."
+            f"Words {kind}: {len(rows):,}, such as {self.words_at(rows[:1])[0]!r:.60}."
             for kind, rows in kinds.items()
             if len(rows)
         ]

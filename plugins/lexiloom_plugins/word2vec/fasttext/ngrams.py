@@ -131,9 +131,10 @@ class Ngrams:
             names = [f"n-gram {number}" for number in range(len(rows))]
         if tables.pruned:
             names, rows = list(compress(names, rows >= 0)), rows[rows >= 0]
-        along = [float(tables.ngram_rows[row] @ vector) if row >= 0 else 0.0 for row in rows.tolist()]
-        if word in model:
-            names, along = [word, *names], [float(tables.word_rows[[model.index(word)]][0] @ vector), *along]
+        with np.errstate(all="ignore"):  # Damaged rows are reported below.
+            along = [float(tables.ngram_rows[row] @ vector) if row >= 0 else 0.0 for row in rows.tolist()]
+            if word in model:
+                names, along = [word, *names], [float(tables.word_rows[[model.index(word)]][0] @ vector), *along]
         _check_finite(along)
         return [(name, length / (sum(along) or 1)) for name, length in zip(names, along, strict=True)]
 
