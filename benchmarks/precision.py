@@ -33,6 +33,11 @@ except lx.UnknownWordError as error:
 _DISTINCT_ROWS = 20_000
 
 
+def run() -> None:
+    scores()
+    speed()
+
+
 def scores() -> None:
     glove, rows = lx.load(unpacked("vectors/glove.6B.50d.top100k.txt")), []
     for precision in PRECISIONS:
