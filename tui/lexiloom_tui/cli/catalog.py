@@ -70,7 +70,8 @@ def convert(
     if as_json:
         print_json({"output": output, "words": len(model), "dim": model.dim, "bytes": size})
     else:
-        write(f"Saved {visible(output)}: {len(model):,} words, {model.dim} dimensions, {size / 1e6:,.1f} MB.\n")
+        room = f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:.1f} kB"
+        write(f"Saved {visible(output)}: {len(model):,} words, {model.dim} dimensions, {room}.\n")
 
 
 def plugins(
