@@ -5,9 +5,11 @@ reduce-scatter). An owner merges once it has every replica's, and the next round
 merged changes from every owner (an all-gather). No task waits for another, so trainings can share workers.
 """
 
+import random
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -107,7 +109,6 @@ class Replica:
         """The round that follows so many `merges`. The merged copy does not change until the next one starts."""
         fetched = self._catch_up(merges)
         boost = self._recipe.rule.boost(slices[0][0].first_rate)
-        pieces = (piece for whole, spans in slices for piece in self._pieces(whole, spans, blocks))
 
         def work(piece: tuple[Slice, lx.Ints]) -> tuple[Outcome, float]:
             if self.interrupted.is_set():
@@ -117,7 +118,7 @@ class Replica:
             outcome = boosted.train(self._windows, ids)
             return outcome, outcome.size * part.first_rate
 
-        outcomes, summed_rates = zip(*lx.threaded_map(work, pieces, self._threads), strict=True)
+        outcomes, summed_rates = zip(*lx.threaded_map(work, self._pieces(slices, blocks), self._threads), strict=True)
         changes = list(lx.threaded_map(self._changes_for, range(len(self._group.homes)), self._threads))
         self._call_owners(lambda owner: (_deliver, self._number, changes[owner], sum(summed_rates), boost))
         return RoundReport(total_of(outcomes), self._bytes_of_others(changes), fetched)
@@ -148,16 +149,18 @@ class Replica:
         for change, merged, trained in zip(changes, self._merged, self._trained, strict=True):
             change.add_to(merged, copy=trained)
 
-    def _pieces(self, whole: Slice, spans: Spans, blocks: Mapping[int, lx.Ints]) -> list[tuple[Slice, lx.Ints]]:
+    def _pieces(
+        self, slices: Sequence[tuple[Slice, Spans]], blocks: Mapping[int, lx.Ints]
+    ) -> Iterator[tuple[Slice, lx.Ints]]:
         """Blocks come from places far apart, so no piece runs from one into the next."""
-        pieces, at = [], whole.start
-        for index, (block, start, stop) in enumerate(spans):
-            rates = np.interp([at, at + stop - start], [whole.start, whole.stop], [whole.first_rate, whole.last_rate])
-            seed = whole.seed + index * len(self._group.homes) + self._number
-            for part in Slice(start, stop, rates[0], rates[1], seed).divided(self._recipe.slice_size):
-                pieces.append((part, blocks[block][part.start : part.stop].copy()))  # Training overwrites them.
-            at += stop - start
-        return pieces
+        seeds, size = random.Random(f"{slices[0][0].seed} {self._number}"), self._recipe.slice_size
+        for whole, spans in slices:
+            rate, slope = whole.first_rate, (whole.last_rate - whole.first_rate) / (whole.stop - whole.start)
+            for block, first, past in spans:
+                for start, stop in pairwise([*range(first, past, size), past]):
+                    piece = Slice(start, stop, rate, rate + slope * (stop - start), seeds.getrandbits(63))
+                    yield piece, blocks[block][start:stop].copy()  # Training overwrites them.
+                    rate = piece.last_rate
 
     def _changes_for(self, owner: int) -> Changes:
         return [

@@ -22,7 +22,7 @@ from lexiloom.tokens.batch import row_offsets
 from lexiloom.tokens.tokenizer import Tokenizer
 from lexiloom.vectors.model import Model
 
-_BLOCKS_IN_A_SHARE, _SHORTEST_BLOCK, _LONGEST_BLOCK = 32, 5000, 1 << 26
+_BLOCKS_IN_A_SHARE, _SHORTEST_BLOCK, _LONGEST_BLOCK = 16, 5000, 1 << 26
 
 
 class _Table(NamedTuple):
