@@ -46,49 +46,58 @@ class Phrases:
         return find_phrases(texts.codes, texts.spans, self._trie, lx.character_classes())
 
 
+class _LazyDictionary:
+    """Made on first use, once for all threads."""
+
+    def __init__(self, options: DictionaryOptions, entries: Sequence[Entry], main: MainDictionary | None) -> None:
+        self._options, self._entries, self._main = options, entries, main
+        self._made: Dictionary | None = None
+
+    def get(self) -> Dictionary:
+        if self._made is None:
+            with _loading:
+                if self._made is None:
+                    self._made = stage_dictionary(self._options, self._entries, self._main)
+                    self._main = None
+        return self._made
+
+
 class Jieba(PartsOfSpeech, StockIdf):
     def __init__(self, options: JiebaOptions, resources: lx.Resources) -> None:
         entries = read_entries(options, resources)
         super().__init__(options, resources, entries)
-        dictionary = stage_dictionary(options, entries, read_main_dictionary(options, resources))
+        self._dictionary = _LazyDictionary(options, entries, read_main_dictionary(options, resources))
+        if entries or options.dictionary:  # Any error in the user's words shows now.
+            self._dictionary.get()
         self.extension = fitted_dictionary(resources, entries)
         self._phrases = Phrases(entries, _JIEBA_BLOCK.fullmatch)
-        self._cut = {"precise": dictionary.precise, "full": dictionary.full, "search": dictionary.search}[options.mode]
+        self._cut = {"precise": Dictionary.precise, "full": Dictionary.full, "search": Dictionary.search}[options.mode]
         self._hmm = options.hmm
 
     def tokenize_batch(self, texts: lx.TextBatch) -> lx.TokenBatch:
         regions, whole = self._phrases.regions(texts)
-        return lx.TokenBatch(texts, self._cut(texts.codes, regions, whole, self._hmm))
+        return lx.TokenBatch(texts, self._cut(self._dictionary.get(), texts.codes, regions, whole, self._hmm))
 
 
 class Words(PartsOfSpeech, StockIdf):
     def __init__(self, options: WordsOptions, resources: lx.Resources) -> None:
         self._options = options
-        self._entries = read_entries(options, resources)
-        super().__init__(options, resources, self._entries)
-        self._main = read_main_dictionary(options, resources)
-        self.extension = fitted_dictionary(resources, self._entries)
-        self._phrases = Phrases(self._entries, _HAN_RUN.fullmatch)
+        entries = read_entries(options, resources)
+        super().__init__(options, resources, entries)
+        self._dictionary = _LazyDictionary(options, entries, read_main_dictionary(options, resources))
+        self.extension = fitted_dictionary(resources, entries)
+        self._phrases = Phrases(entries, _HAN_RUN.fullmatch)
         self._classes = lx.character_classes()
-        self._dictionary: Dictionary | None = None
 
     def tokenize_batch(self, texts: lx.TextBatch) -> lx.TokenBatch:
         options = self._options
         regions, whole, suspects, has_han = find_words(texts.codes, *self._phrases.regions(texts), self._classes)
         if len(suspects) and options.compounds:
             regions, whole = join_compounds(texts.text, suspects, regions, whole)
-        if has_han:
+        if has_han:  # Other text never waits for the dictionary.
             codes = fold_codes(texts.codes) if options.traditional else texts.codes
-            regions = (self._dictionary or self._load()).precise(codes, regions, whole, options.hmm)
+            regions = self._dictionary.get().precise(codes, regions, whole, options.hmm)
         return lx.TokenBatch(texts, regions)
-
-    def _load(self) -> Dictionary:
-        """Text without Han never waits for the dictionary."""
-        with _loading:
-            if self._dictionary is None:
-                self._dictionary = stage_dictionary(self._options, self._entries, self._main)
-                self._main = None
-            return self._dictionary
 
 
 def stage_dictionary(options: DictionaryOptions, entries: Sequence[Entry], main: MainDictionary | None) -> Dictionary:

@@ -16,8 +16,14 @@ from pathlib import Path
 from lexiloom.base.progress import Progress, advance
 from lexiloom.base.threads import available_cores
 
-# Unlike multiprocessing's, this program never imports the user's main module.
-_PROGRAM = "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); pickle.load(sys.stdin.buffer)()"
+# Unlike multiprocessing's, this program never imports the user's main module. It is waited for, so it tidies nothing.
+_PROGRAM = """
+import gc, os, pickle, sys
+gc.disable()
+sys.path[:] = pickle.load(sys.stdin.buffer)
+pickle.load(sys.stdin.buffer)()
+os._exit(0)
+"""
 _STAGE = "Compiling for this CPU (first run only)"
 _LONGEST_WAIT = 20
 

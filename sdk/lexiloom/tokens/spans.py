@@ -28,12 +28,18 @@ def join_spans(codes: Codes, spans: Ints) -> Codes:
     return joined
 
 
-@kernel
 def select_tokens(keep: Bools, ids: Ints, spans: Ints, rows: Longs) -> tuple[Ints, Ints, Longs]:
     """The ids, spans and row offsets that remain of the tokens whose id is marked in `keep`."""
-    kept_ids = np.empty(len(ids), np.int32)
-    kept_spans = np.empty((len(ids), 2), np.int32)
-    kept_rows = np.zeros(len(rows), np.int64)
+    kept_ids, kept_spans = np.empty(len(ids), np.int32), np.empty((len(ids), 2), np.int32)
+    kept_rows = np.zeros(len(rows), np.int64)  # Allocating here, and not in the kernel, shortens its compiling.
+    count = copy_kept(keep, ids, spans, rows, kept_ids, kept_spans, kept_rows)
+    return kept_ids[:count], kept_spans[:count], kept_rows
+
+
+@kernel
+def copy_kept(
+    keep: Bools, ids: Ints, spans: Ints, rows: Longs, kept_ids: Ints, kept_spans: Ints, kept_rows: Longs
+) -> int:
     count = 0
     for row in range(1, len(rows)):
         for token in range(rows[row - 1], rows[row]):
@@ -41,7 +47,7 @@ def select_tokens(keep: Bools, ids: Ints, spans: Ints, rows: Longs) -> tuple[Int
             kept_spans[count, 0], kept_spans[count, 1] = spans[token, 0], spans[token, 1]
             count += keep[ids[token]]
         kept_rows[row] = count
-    return kept_ids[:count], kept_spans[:count], kept_rows
+    return count
 
 
 @helper
