@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import lexiloom as lx
+from lexiloom.kernels import collector_paused
 
 FILE_NAMES = {
     "wordpiece": ("tokenizer.json", "vocab.txt"),
@@ -30,8 +31,13 @@ def locate(kind: str, vocab: str, revision: str | None = None) -> Path:
 
 def read_json(path: Path | None) -> dict[str, Any]:
     """An absent file reads as empty."""
+    return {} if path is None else _json_object(lx.read_text(path), path)
+
+
+@collector_paused()
+def _json_object(text: str, path: Path) -> dict[str, Any]:
     try:
-        content = {} if path is None else json.loads(lx.read_text(path))
+        content = json.loads(text)
     except json.JSONDecodeError as error:
         raise lx.InputError(f"{path} is not valid JSON: {error}.") from None
     if not isinstance(content, dict):
@@ -49,7 +55,7 @@ def kind_of(path: Path) -> str | None:
     text = lx.read_text(path)
     if not text.lstrip().startswith("{"):
         return "wordpiece" if re.search(r"^\[UNK\][ \t]*$", text, re.MULTILINE) else None
-    model = read_json(path).get("model")
+    model = _json_object(text, path).get("model")
     if not isinstance(model, dict):
         return None
     marks = {"merges": "bpe", "max_input_chars_per_word": "wordpiece", "unk_id": "sentencepiece"}

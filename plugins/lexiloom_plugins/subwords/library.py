@@ -8,6 +8,7 @@ from typing import Any
 import tokenizers
 
 import lexiloom as lx
+from lexiloom.kernels import collector_paused
 from lexiloom_plugins.subwords.options import Subwords
 from lexiloom_plugins.subwords.splitting import Scheme, Splitter
 from lexiloom_plugins.subwords.stage import Kernel, SubwordStage, check_unicode, flatten
@@ -24,6 +25,7 @@ def parse(content: str, name: str) -> Any:
 
 
 class LibraryStage(SubwordStage):
+    @collector_paused()
     def __init__(self, library: Any, options: Subwords) -> None:
         # Some files carry these settings, and would truncate every text silently.
         padding = library.padding

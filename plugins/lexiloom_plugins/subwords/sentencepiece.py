@@ -135,7 +135,7 @@ def _read(options: Subwords) -> bytes:
     path = files.locate("sentencepiece", options.vocab, options.revision)
     in_checkpoint = not Path(options.vocab).expanduser().is_file()
     if in_checkpoint and (whole := checkpoints.beside(path, options, "tokenizer.json")):
-        if files.kind_of(whole) != "bpe":  # Llama's and Gemma's models are BPE.
+        if files.kind_of(whole) not in ("sentencepiece", "bpe"):  # Llama's and Gemma's models are BPE.
             files.expect("sentencepiece", whole)
         return lx.read_text(whole).encode()
     files.expect("sentencepiece", path)

@@ -7,6 +7,7 @@ import numpy as np
 import tokenizers
 
 import lexiloom as lx
+from lexiloom.kernels import cached_property
 from lexiloom.training import has_capitals
 from lexiloom_plugins.subwords import checkpoints, files
 from lexiloom_plugins.subwords.learning import count_words, learn_merges
@@ -33,14 +34,8 @@ _CUT_WORDS_FIRST = {"RoFormerTokenizer", "BertJapaneseTokenizer"}
 class WordPieceStage(LibraryStage):
     """In bulk, the library gets only the pieces that are not plain words."""
 
-    @property
+    @cached_property
     def _plain_words(self) -> PlainWords | None:
-        # Python 3.11's cached_property holds a lock, which a fork could copy while it is held.
-        if not hasattr(self, "_matcher"):
-            self._matcher = self._make_matcher()
-        return self._matcher
-
-    def _make_matcher(self) -> PlainWords | None:
         model = self._config["model"]
         is_standard = model["type"] == "WordPiece" and model["continuing_subword_prefix"] == CONTINUATION
         only_special = all(token["special"] for token in self._added.values())
