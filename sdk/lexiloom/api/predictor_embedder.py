@@ -17,6 +17,7 @@ from lexiloom.base.arrays import Floats
 from lexiloom.base.errors import OutputError
 from lexiloom.io.loom import Loom
 from lexiloom.io.paths import StrPath
+from lexiloom.io.tensors import Arrays
 from lexiloom.plugins.registry import Registry
 from lexiloom.vectors.embedder import Embedder, for_role
 from lexiloom.vectors.model import Model
@@ -50,7 +51,7 @@ class EmbedderKeeper:
                 f"{path} could not open its embedder, {record.name}, again. Save the embedder, and fit on its path."
             )
         loom = model or Loom()
-        own = {_RECORD: np.frombuffer(msgspec.json.encode(record), np.uint8), _VECTORS: vectors}
+        own: Arrays = {_RECORD: np.frombuffer(msgspec.json.encode(record), np.uint8), _VECTORS: vectors}
         return replace(loom, arrays=loom.arrays | own)
 
 
