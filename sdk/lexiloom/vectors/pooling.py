@@ -30,7 +30,7 @@ def sif_weights(rows: Ints, counts: Longs | None, size: int) -> Floats:
     A token with no row counts as very rare.
     """
     probabilities = (
-        counts[rows] / max(counts.sum(), 1)
+        counts[rows] / max(int(counts.sum()), 1)
         if counts is not None
         else 1 / (np.abs(rows) + 1) / (np.log(size) + np.euler_gamma)
     )
