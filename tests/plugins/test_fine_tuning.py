@@ -160,6 +160,12 @@ def test_scores_come_back_on_their_own_scale_and_a_seed_repeats_a_run(learner, t
     assert further.predict(texts) == pytest.approx(first.predict(texts), abs=5)
 
 
+def test_a_score_far_from_the_others_is_not_taken_for_divergence(learner):
+    likes = [1e6, *range(127)]
+    tuned = lx.fit("bert", ["cat"] * 128, labels=likes, task="regression", start_from=learner, epochs=1, batch_size=1)
+    assert tuned.training.losses == pytest.approx([1], abs=0.1)
+
+
 def test_the_end_of_a_long_text_is_learned_from(learner):
     texts = [f"{'北' * length} {word}" for length in range(30, 46) for word in ("cat cat", "red red")]
     tuned = lx.fit("bert", texts, labels=["a", "b"] * 16, start_from=learner, epochs=20, **QUICK)

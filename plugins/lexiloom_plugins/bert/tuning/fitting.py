@@ -64,10 +64,9 @@ def fit(fitting: lx.Fitting, options: TuningOptions) -> Tuned:
         _rescale(start.output_layer, 1 / deviation, -mean / deviation)
     with only_used_rows(start.model, used):
         first_loss, losses = _train(start, checkpoint, examples.task, lessons, options, device)
-    if not outputs.are_trained and losses[-1] > _HARDLY_LESS * first_loss:
-        notes.append(
-            f"The loss hardly fell, from {first_loss:.2f} to {losses[-1]:.2f}. Try more epochs, or another lr."
-        )
+    untrained = 1.0 if examples.task == "regression" else first_loss  # The scores' variance; one batch's is noisy.
+    if not outputs.are_trained and losses[-1] > _HARDLY_LESS * untrained:
+        notes.append(f"The loss hardly fell, from {untrained:.2f} to {losses[-1]:.2f}. Try more epochs, or another lr.")
     _rescale(start.output_layer, deviation, mean)
 
     history = options.to_dict() | {"paired": examples.pairs is not None}

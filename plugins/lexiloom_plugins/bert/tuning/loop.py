@@ -41,6 +41,8 @@ class Loop:
         random, steps = np.random.default_rng(seed), math.ceil(len(lessons) / batch_size)
         done, total = 0, epochs * sum(lesson.tokens for lesson in lessons)
         recent: deque[float] = deque(maxlen=_STEPS_IN_THE_SHOWN_LOSS)
+        # A score that lies far from the others has a huge loss of its own, which is no sign of divergence.
+        outlier = max(lesson.target.item() ** 2 for lesson in lessons) if self._task == "regression" else 1.0
         means = []
         for epoch in range(epochs):
             losses = []
@@ -55,7 +57,7 @@ class Loop:
                     loss += own.item()
                     done += sum(lesson.tokens for lesson in part)
                 self.first_loss = self.first_loss or loss
-                self._check(loss, _HOPELESS_LOSS)
+                self._check(loss, _HOPELESS_LOSS * max(outlier, 1.0))
                 self._optimizer.step((epoch * steps + step + 0.5) / (epochs * steps))
                 losses.append(loss)
                 recent.append(loss)
