@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import lexiloom as lx
 from lexiloom_plugins.bert.tuning.windows import Windows
 from tests.plugins.tuned import inputs_for, save_tuned
-from tests.support import run_python
+from tests.support import hub_model, run_python
 
 TEXTS = ["cat dog red", "北京 blue cats", "dog", "red green blue cats dog horse sheep 上海"]
 SECONDS = ["red", "dog dog horse", "上海", "cat blue"]
@@ -76,6 +76,19 @@ def test_the_answer_is_the_best_span_of_any_window(kind, tiny_bert, tmp_path):
             ]
         _, start, end = max(spans)
         assert ours.predict([context], [question])[0][:3] == (context[start:end], start, end)
+
+
+def test_a_published_checkpoint_answers_as_in_transformers_and_past_its_first_window():
+    name = hub_model("distilbert/distilbert-base-cased-distilled-squad")
+    ours, context, question = lx.load(name), "Ann moved to New York in 2019.", "Where did Ann move?"
+    folder = ours.checkpoint.folder
+    model = transformers.AutoModelForQuestionAnswering.from_pretrained(folder)
+    inputs = inputs_for(model, folder, question, context)
+    own = [0, *(at for at, text in enumerate(inputs.sequence_ids()) if text == 1)]
+    starts, ends = (logits[0, own].softmax(0) for logits in model(**inputs)[:2])
+    short, long = ours.predict([context, "The river froze. " * 100 + context], [question] * 2)
+    assert short == ("New York", 13, 21, pytest.approx((starts.max() * ends.max()).item(), abs=1e-3))
+    assert long[:3] == ("New York", 1713, 1721)
 
 
 def test_all_of_a_long_text_is_read_unless_cutting_is_asked_for_and_told(tiny_bert, tmp_path):
