@@ -4,7 +4,7 @@ The library cuts only at spaces, so it gets our tokenizer, which is quicker than
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
@@ -19,8 +19,8 @@ Rows = tuple[list[str], list[str]]
 
 _TUNED = {"epoch": 25, "lr": 0.5, "wordNgrams": 2}
 # The shop reviews have lost their labels but not their order: praise, then complaints, for each of ten kinds of goods.
-_REVIEW_GROUP_ENDS = (2100, 3851, 8851, 13851, 15016, 16174, 21174, 26174, 31174, 36174)
-_REVIEW_GROUP_ENDS += (36648, 36748, 37740, 38781, 43781, 48781, 50777, 52773, 57773, 62773)
+_REVIEW_GROUP_ENDS = [2100, 3851, 8851, 13851, 15016, 16174, 21174, 26174, 31174, 36174]
+_REVIEW_GROUP_ENDS += [36648, 36748, 37740, 38781, 43781, 48781, 50777, 52773, 57773, 62773]
 
 
 def run() -> None:
@@ -38,7 +38,8 @@ def languages() -> None:
     import fasttext
 
     path = DATA / "formats/fasttext/lid.176.ftz"
-    ours, peer = lx.load(path), fasttext.load_model(str(path))
+    ours, peer = lx.find_predictor(path), fasttext.load_model(str(path))
+    assert ours is not None
     sentences = (DATA / "eval/ner/wnut17_train.conll").read_text(encoding="utf-8").replace("\n\t\n", "\n\n")
     tweets = [" ".join(line.split("\t")[0] for line in lines.splitlines()) for lines in sentences.split("\n\n")]
     sets = {
@@ -70,7 +71,7 @@ def _compare(train: Rows, test: Rows) -> list[list[str]]:
         return fasttext.train_supervised(str(path), thread=os.cpu_count(), verbose=0, **_TUNED)
 
     ours = partial(lx.fit, "fasttext", train[0], labels=train[1])
-    fits = {
+    fits: dict[str, Callable[[], Any]] = {
         "fastText": fit_peer,
         'lexiloom, `tokenizer="words \\| lower"`, `held_back=0`': partial(ours, tokenizer=tokenizer, held_back=0),
         'lexiloom, `tokenizer="words \\| lower"`': partial(ours, tokenizer=tokenizer),

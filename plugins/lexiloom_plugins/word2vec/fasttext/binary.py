@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +32,7 @@ def read(file: lx.VectorFile) -> lx.Model:
         with np.errstate(all="ignore"):
             inputs[row] = inputs[[row, *(header.words + hashes.astype(np.int64) % header.buckets)]].mean(axis=0)
     inputs.flags.writeable = False
-    arrays = {"word_rows": inputs[: len(words)], "ngram_rows": inputs[header.words :]}
+    arrays: dict[str, Any] = {"word_rows": inputs[: len(words)], "ngram_rows": inputs[header.words :]}
     if contents.kept_buckets is not None:
         arrays["used"], options["pruned"] = contents.kept_buckets, True
     if options["loss"] == "negative" and not header.labels and contents.outputs.shape[0] >= len(words):

@@ -28,7 +28,8 @@ def with_defaults(
         max_n = longest if min_n is None else max(min_n, longest or 6)
     return options.replace(
         dim=options.dim or min(labels, _MOST_DIM),
-        epochs=options.epochs or round(by_size(_EPOCHS_BY_ROWS, len(examples) / max(1, labels / _FEW_LABELS))),
+        epochs=options.epochs
+        or round(by_size(_EPOCHS_BY_ROWS, len(examples) * _FEW_LABELS // max(labels, _FEW_LABELS))),
         lr=options.lr or _rate(float(np.median(lengths)), examples.task),
         loss=options.loss or ("one-vs-all" if examples.task == "multilabel" else "softmax"),
         min_n=(min_n or min(shortest, max_n)) if max_n else None,

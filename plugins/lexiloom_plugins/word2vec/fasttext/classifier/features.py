@@ -25,7 +25,7 @@ _BLOCK = 32
 class Hashing(NamedTuple):
     """How n-grams are made, and which of their buckets have a row. Those rows follow the `words` rows of the words.
 
-    `index` is empty if every bucket has one. Otherwise it has a line for each 32 buckets: a bit for each that has a
+    `ranks` is empty if every bucket has one. Otherwise it has a line for each 32 buckets: a bit for each that has a
     row, and the number of earlier buckets that do. Its last line has no bits, and stands for all later buckets.
     """
 
@@ -34,7 +34,7 @@ class Hashing(NamedTuple):
     min_n: int
     max_n: int
     buckets: int
-    index: lx.Codes
+    ranks: lx.Codes
 
 
 class Features(NamedTuple):
@@ -49,7 +49,7 @@ class Features(NamedTuple):
 
 
 def bucket_index(used: lx.Codes | None) -> lx.Codes:
-    """`Hashing.index` for the buckets that have a row, which are distinct and ascending."""
+    """`Hashing.ranks` for the buckets that have a row, which are distinct and ascending."""
     if used is None:
         return np.zeros((0, 2), np.uint32)
     blocks = used // np.uint32(_BLOCK)
@@ -159,12 +159,12 @@ def text_rows(
 def _add_ngram(rows: lx.Ints, count: int, hashed: np.uint64, hashing: Hashing) -> int:
     """Write the n-gram's row after `count` others, and return the new count, which is the same if it has no row."""
     bucket = hashed % np.uint64(hashing.buckets)
-    if not len(hashing.index):
+    if not len(hashing.ranks):
         rows[np.uint64(count)] = hashing.words + int64(bucket)
         return count + 1
-    block, bit = np.uint64(min(int64(bucket // np.uint64(_BLOCK)), len(hashing.index) - 1)), int64(bucket) & _BLOCK - 1
-    bits = int64(hashing.index[block, 0])
-    rows[np.uint64(count)] = hashing.words + int64(hashing.index[block, 1]) + _count_bits(bits & (1 << bit) - 1)
+    block, bit = np.uint64(min(int64(bucket // np.uint64(_BLOCK)), len(hashing.ranks) - 1)), int64(bucket) & _BLOCK - 1
+    bits = int64(hashing.ranks[block, 0])
+    rows[np.uint64(count)] = hashing.words + int64(hashing.ranks[block, 1]) + _count_bits(bits & (1 << bit) - 1)
     return count + (bits >> bit & 1)
 
 

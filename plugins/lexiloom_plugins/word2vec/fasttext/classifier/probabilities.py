@@ -58,7 +58,8 @@ def stepped_sigmoid(scores: lx.Floats) -> lx.Floats:
     """The library reads the sigmoid from a table, which has 512 steps from -8 to 8."""
     within = np.clip(scores, -_SIGMOID_RANGE, _SIGMOID_RANGE)
     places = ((within + np.float32(_SIGMOID_RANGE)) * np.float32(_SIGMOID_STEPS / 2 / _SIGMOID_RANGE)).astype(np.int32)
-    return _SIGMOIDS.take(places + (scores >= -_SIGMOID_RANGE) + (scores > _SIGMOID_RANGE))
+    shares: lx.Floats = _SIGMOIDS.take(places + (scores >= -_SIGMOID_RANGE) + (scores > _SIGMOID_RANGE))
+    return shares
 
 
 def last_best(columns: lx.Floats) -> lx.Longs:

@@ -99,9 +99,9 @@ def _fit(
     shape = words + len(used), min(options.dim, len(labels))
     lx.check_memory(10 * shape[0] * _padded(shape[1]), "Fitting", _ADVICE)
     threads = options.threads or thread_count(None, len(rows) // _FEATURES_FOR_A_THREAD)
+    lr, loss, retries = options.lr, options.loss, 0 if given.lr else _LOWER_RATES_TO_TRY
     options = options.replace(buckets=buckets, threads=threads)
 
-    lr, retries = options.lr, 0 if given.lr else _LOWER_RATES_TO_TRY
     while (learned := _train(data, shape, label_counts, options.replace(lr=lr))) is None:
         if not retries:
             raise diverged(lr)
@@ -109,7 +109,7 @@ def _fit(
     inputs, outputs, losses = learned
     entries = [*vocabulary.words, *(_entry(label) for label in labels)]
     all_counts = np.concatenate([vocabulary.counts, label_counts])
-    weights = Weights(entries, all_counts, inputs, outputs, used, False, options.loss, *hashing[1:4], buckets)
+    weights = Weights(entries, all_counts, inputs, outputs, used, False, loss, *hashing[1:4], buckets)
     classifier = FastTextClassifier(weights, labels, examples.task, tokenizer, "The classifier")
     chosen = options.replace(lr=lr).to_dict() | weights.options()
     classifier.training = lx.Training(embedder="fasttext", options=chosen, losses=tuple(losses), tokens=len(lines.ids))

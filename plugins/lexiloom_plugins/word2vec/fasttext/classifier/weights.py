@@ -41,7 +41,7 @@ class Weights:
 
     @property
     def words(self) -> int:
-        return len(self.entries) - self.outputs.shape[0]
+        return len(self.entries) - int(self.outputs.shape[0])
 
     @property
     def is_ours(self) -> bool:
@@ -73,7 +73,7 @@ class Weights:
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         arrays: dict[str, NDArray[Any]] = {"entries": np.frombuffer(b"\0".join(self.entries), np.uint8)}
-        arrays["counts"] = self.counts.astype(np.min_scalar_type(max(0, self.counts.max())))
+        arrays["counts"] = self.counts.astype(np.min_scalar_type(self.counts.max(initial=0)))
         if self.used is not None:
             arrays["used"] = self.used
         for name, matrix in {"inputs": self.inputs, "outputs": self.outputs}.items():

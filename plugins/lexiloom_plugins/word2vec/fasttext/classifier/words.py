@@ -76,8 +76,8 @@ def cut_lines(texts: Sequence[str]) -> Lines:
     edges, offsets = word_edges(text := _joined(texts), len(texts) + 1)
     if not len(offsets):
         edges, offsets = word_edges(text := _joined([each.replace("\n", " ") for each in texts]), len(texts) + 1)
-    ids, *words = number_words(text, edges)
-    return Lines(Words(*words), ids[1:], offsets[1:] - 1)
+    ids, marked, starts, hashes, slots = number_words(text, edges)
+    return Lines(Words(marked, starts, hashes, slots), ids[1:], offsets[1:] - 1)
 
 
 def _joined(texts: Sequence[str]) -> lx.Bytes:
