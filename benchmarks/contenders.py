@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from gensim.models import KeyedVectors
 
 import lexiloom as lx
-from benchmarks.harness import LEXILOOM, run_process, scratch
+from benchmarks.harness import DATA, LEXILOOM, run_process, scratch
 
 _GENSIM_NAMES = {"dim": "vector_size", "lr": "alpha"}
 
@@ -34,6 +34,13 @@ def gensim_word2vec(corpus: Path, options: dict[str, Any]) -> Run:
 def our_command(corpus: Path, options: dict[str, Any], trainer: str = "word2vec") -> list[object]:
     flags = [part for name, value in options.items() for part in (f"--{name.replace('_', '-')}", value)]
     return [LEXILOOM, "train", trainer, corpus, "-o", scratch("ours.loom"), *flags]
+
+
+def compile_kernels(options: dict[str, Any], trainer: str = "word2vec") -> None:
+    """Train on a text that is just long enough for two threads, so that no timed run has to compile."""
+    text = scratch("warm_up.txt")
+    text.write_bytes((DATA / "formats/fasttext/lee_background.cor").read_bytes() * 3)
+    run_process(our_command(text, options | {"epochs": 1, "threads": 2}, trainer))
 
 
 def our_word2vec(corpus: Path, options: dict[str, Any]) -> Run:

@@ -15,7 +15,7 @@ from statistics import mean
 from typing import Any, NamedTuple
 
 import lexiloom as lx
-from benchmarks.contenders import our_command
+from benchmarks.contenders import compile_kernels, our_command
 from benchmarks.harness import DATA, print_table, run_measured, scratch, segmented_wiki, unpacked
 
 
@@ -58,17 +58,19 @@ def glove(language: str) -> None:
             -x-max 10 -iter 15 -vector-size 100
         rm pairs.bin shuffled.bin"""
     peers = {"Stanford's C": (["sh", "-c", pipeline], scratch("stanford.txt"))}
-    _compare(language, "glove", {"dim": 100, "window": 10, "x_max": 10, "epochs": 15}, peers)
+    _compare(language, corpus, "glove", {"dim": 100, "window": 10, "x_max": 10, "epochs": 15}, peers)
 
 
-def fasttext(language: str) -> None:
+def fasttext(language: str, megabytes: int | str = 0, peer_names: Sequence[str] = ("Facebook", "gensim")) -> None:
+    """With `megabytes`, every tool gets only so much of the start of the corpus."""
+    corpus = LANGUAGES[language].corpus()
+    if megabytes:
+        start, corpus = corpus.read_bytes()[: int(megabytes) * 10**6], scratch(f"first_{megabytes}_MB_of_{corpus.name}")
+        corpus.write_bytes(start[: start.rindex(b"\n") + 1])
     options = {"dim": 100, "epochs": 3, "lr": 0.05, "sample": 1e-4, **LANGUAGES[language].ngrams}
     script, output = [sys.executable, "-m", "benchmarks.fasttext_train"], scratch("peer.bin")
-    peers = {
-        name: ([*script, name.lower(), LANGUAGES[language].corpus(), output, json.dumps(options)], output)
-        for name in ("Facebook", "gensim")
-    }
-    _compare(language, "fasttext", options, peers)
+    peers = {name: ([*script, name.lower(), corpus, output, json.dumps(options)], output) for name in peer_names}
+    _compare(language, corpus, "fasttext", options | {"mode": "skipgram"}, peers)
 
 
 def choose() -> None:
@@ -85,13 +87,11 @@ def choose() -> None:
 
 
 def _compare(
-    language: str, trainer: str, options: dict[str, Any], peers: dict[str, tuple[Sequence[object], Path]]
+    language: str, corpus: Path, trainer: str, options: dict[str, Any], peers: dict[str, tuple[Sequence[object], Path]]
 ) -> None:
-    corpus, sets = LANGUAGES[language].corpus(), LANGUAGES[language].sets
+    sets = LANGUAGES[language].sets
     options = options | {"tokenizer": "whitespace"}
-    run_measured(
-        our_command(DATA / "formats/fasttext/lee_background.cor", options, trainer)
-    )  # This compiles the kernels.
+    compile_kernels(options, trainer)
     runs = [
         _run(our_command(corpus, options | {"seed": seed}, trainer), scratch("ours.loom"), sets) for seed in (1, 2, 3)
     ]
@@ -103,7 +103,7 @@ def _compare(
         return [name, f"{seconds:.1f} s{ratio}", f"{megabytes:,.0f} MB", *(f"{score:.3f}" for score in scores)]
 
     rows = chain([row("lexiloom", ours)], (row(name, _run(*peer, sets)) for name, peer in peers.items()))
-    print_table([f"{trainer}, {language}", "whole command", "peak memory", *sets], rows)
+    print_table([f"{trainer}, {corpus.name}", "whole command", "peak memory", *sets], rows)
 
 
 def _run(command: Sequence[object], output: Path, sets: dict[str, str]) -> list[float]:

@@ -1,4 +1,7 @@
-"""word2vec beside gensim: time, and quality as gensim scores it. Figures are means over the seeds."""
+"""word2vec beside gensim: time, and quality as gensim scores it.
+
+gensim takes minutes, so it runs once. Our figures are means over the seeds.
+"""
 
 import os
 from collections.abc import Callable, Sequence
@@ -8,7 +11,7 @@ from typing import Any
 
 from gensim.models import KeyedVectors
 
-from benchmarks.contenders import gensim_word2vec, our_word2vec
+from benchmarks.contenders import Run, compile_kernels, gensim_word2vec, our_word2vec
 from benchmarks.harness import DATA, print_table, segmented_wiki, unpacked
 
 SEEDS = range(1, 1 + int(os.environ.get("BENCHMARK_SEEDS", 3)))
@@ -57,15 +60,15 @@ def _compare(
     seeds: Sequence[int] = SEEDS,
     ours: dict[str, Any] | None = None,
 ) -> None:
-    our_word2vec(DATA / "corpora/sanguo.txt", {"epochs": 1})  # The kernels are compiled before the timing starts.
+    def figures(run: Run) -> list[float]:
+        return [run.training_seconds, run.whole_seconds, *(score(run.vectors) for score in scorers.values())]
+
     rows = []
     for case, options in cases.items():
-        runs: dict[str, list[list[float]]] = {"gensim": [], "lexiloom": []}
-        for seed in seeds:
-            for tool, train, own in (("gensim", gensim_word2vec, {}), ("lexiloom", our_word2vec, ours or {})):
-                *seconds, vectors = train(corpus, options | own | {"seed": seed})
-                runs[tool].append([*seconds, *(score(vectors) for score in scorers.values())])
-        peer, own = ([mean(column) for column in zip(*figures, strict=True)] for figures in runs.values())
+        compile_kernels({"mode": "skipgram"} | options | (ours or {}))
+        peer = figures(gensim_word2vec(corpus, options | {"seed": seeds[0]}))
+        runs = [figures(our_word2vec(corpus, options | (ours or {}) | {"seed": seed})) for seed in seeds]
+        own = [mean(column) for column in zip(*runs, strict=True)]
         times = [f"{mine:.1f} s ({theirs / mine:.1f}x)" for theirs, mine in zip(peer[:2], own[:2], strict=True)]
         rows.append([case, "gensim", *(f"{taken:.1f} s" for taken in peer[:2]), *(f"{x:.3f}" for x in peer[2:])])
         rows.append(["", "lexiloom", *times, *(f"{x:.3f}" for x in own[2:])])

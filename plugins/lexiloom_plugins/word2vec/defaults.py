@@ -1,4 +1,4 @@
-"""Defaults that follow the corpus's size. docs/training.md has the measurements behind them."""
+"""Defaults that follow the corpus's size."""
 
 from typing import NamedTuple
 
