@@ -14,8 +14,9 @@ from lexiloom.kernels import kernel, next_state
 from lexiloom.training import draw_noise
 from lexiloom.training.step import GROUP, STRIDE
 from lexiloom_plugins.word2vec import hogwild
-from lexiloom_plugins.word2vec.hogwild import WindowTrainer
-from lexiloom_plugins.word2vec.inputs import InputLayer
+from lexiloom_plugins.word2vec.busy_rows import Busy
+from lexiloom_plugins.word2vec.hogwild import Sharing, WindowTrainer
+from lexiloom_plugins.word2vec.inputs import InputLayer, Parts
 from lexiloom_plugins.word2vec.ring import CBOW_PROGRESS, SKIPGRAM_PROGRESS, WIDEST_NARROW_WINDOW
 from lexiloom_plugins.word2vec.windows import MAX_INPUTS, Windows, keep_thresholds
 
@@ -117,12 +118,13 @@ def test_a_pass_equals_the_reference(cbow, hierarchical, counts, dim, window, ne
 
 
 @pytest.mark.parametrize("hierarchical", [False, True])
-def test_two_threads_average_their_changes_to_busy_rows_and_add_the_others(hierarchical, monkeypatch):
+def test_two_threads_add_small_changes_to_busy_rows_and_average_large_ones(hierarchical, monkeypatch):
     """The second thread's whole slice runs after the first one's kernel and before its merge."""
     counts, chance = 10**6 // np.arange(1, 401), np.random.default_rng(0)
     targets = training.hierarchical_softmax(counts) if hierarchical else training.negative_sampling(counts, 1)
-    inputs, busy = training.zero_matrix(len(counts), 16), targets.busy
-    trainer = WindowTrainer(InputLayer(inputs), targets, Windows(keep_thresholds(counts, 0), 3, False), threads=2)
+    inputs, busy, strengths = training.zero_matrix(len(counts), 16), 30, np.geomspace(100, 1e-4, 30)
+    sharing = Sharing(Busy(np.arange(busy, dtype=np.int32), strengths))
+    trainer = WindowTrainer(InputLayer(inputs), targets, Windows(keep_thresholds(counts, 0), 3, False), 2, sharing)
     inputs[:], trainer.outputs[:] = chance.normal(0, 0.5, (2, *inputs.shape))
     first, second = chance.choice(len(counts), (2, 200), p=counts / counts.sum()).astype(np.int32)
     expected_inputs, expected_outputs = inputs.astype(float), trainer.outputs.astype(float)
@@ -132,7 +134,8 @@ def test_two_threads_average_their_changes_to_busy_rows_and_add_the_others(hiera
             expected_outputs[:busy] = before
             reference_pass(expected_inputs, expected_outputs, targets, ids, 3, False, (0.01, 0.01), seed)
             ends.append(expected_outputs[:busy].copy())
-    expected_outputs[:busy] = np.mean(ends, axis=0)
+    progress = 1 - np.exp(-0.01 * 200 * strengths)
+    expected_outputs[:busy] = before + (ends[0] + ends[1] - 2 * before) / (1 + progress[:, None])
 
     def interrupted(*arguments):
         monkeypatch.undo()
@@ -144,9 +147,25 @@ def test_two_threads_average_their_changes_to_busy_rows_and_add_the_others(hiera
     monkeypatch.setattr(hogwild, "train_windows", interrupted)
     trainer(first, 0.01, 0.01, 0)
 
-    assert 0 < busy < len(counts) and abs(ends[0] - ends[1]).max() > 0.01
+    assert abs(ends[0] - ends[1]).max() > 0.01
     np.testing.assert_allclose(inputs, expected_inputs, atol=2e-5)
     np.testing.assert_allclose(trainer.outputs, expected_outputs, atol=2e-5)
+
+
+def test_copies_of_busy_input_rows_learn_what_the_rows_would():
+    chance, counts = np.random.default_rng(0), np.arange(20, 0, -1)
+    parts = Parts(np.arange(0, 81, 4), chance.integers(0, 50, 80, np.int32))
+    busy, ids = Busy(np.arange(3, 50, 5, dtype=np.int32), np.zeros(10)), chance.integers(0, 20, 300, np.int32)
+    targets, windows = training.negative_sampling(counts, 5), Windows(keep_thresholds(counts, 0), 3, False)
+    results = []
+    for threads, spare_rows in ((1, 0), (2, 20)):
+        inputs = InputLayer(training.random_matrix(50, 20, 1, spare_rows), parts)
+        trainer = WindowTrainer(inputs, targets, windows, threads, Sharing(inputs=busy))
+        for seed in range(2):
+            trainer(ids.copy(), 0.1, 0.1, seed)
+        results.append(trainer.inputs)
+    assert abs(results[0] - training.random_matrix(50, 20, 1))[busy.rows].max() > 0.01 and inputs.matrix[50:].any()
+    np.testing.assert_allclose(*results, atol=1e-5)
 
 
 def test_noise_follows_counts_to_the_power_three_quarters():

@@ -32,6 +32,8 @@ class InputLayer(NamedTuple):
     parts: Parts = WHOLE_WORDS
     rate_scales: lx.Floats = FULL_RATE
     """A factor on each row's learning rate."""
+    private_rows: lx.Ints = np.zeros(0, np.int32)
+    """The start of `parts.rows`, with one thread's copy in place of each busy row."""
 
 
 def sum_by_row(parts: Parts, values: lx.Doubles, rows: int) -> lx.Doubles:
@@ -56,14 +58,18 @@ def rows_of(inputs: InputLayer, text: lx.Ints, position: int) -> Rows:
         first, past = position, position + 1
         if len(parts.rows):
             word = text[np.uint64(position)]
-            numbers, first, past = parts.rows, parts.offsets[np.uint64(word)], parts.offsets[np.uint64(word + 1)]
+            first, past = parts.offsets[np.uint64(word)], parts.offsets[np.uint64(word + 1)]
+            numbers = inputs.private_rows if past <= len(inputs.private_rows) else parts.rows
     return Rows(inputs.matrix, numbers, first, past)
 
 
 @helper
-def prefetch_parts(parts: Parts, word: int, later_word: int) -> None:
+def prefetch_parts(inputs: InputLayer, word: int, later_word: int) -> None:
     """Start to fetch the list of a word's parts, and the place of a later word's list."""
+    parts = inputs.parts
     if len(parts.rows):
-        prefetch(parts.rows, parts.offsets[word])
-        prefetch(parts.rows, parts.offsets[word] + LINE)
+        first = parts.offsets[np.uint64(word)]
+        numbers = inputs.private_rows if first < len(inputs.private_rows) else parts.rows
+        prefetch(numbers, first)
+        prefetch(numbers, first + LINE)
         prefetch(parts.offsets, later_word)

@@ -30,9 +30,10 @@ from lexiloom.training import (
     thread_count,
     without_padding,
 )
+from lexiloom_plugins.word2vec.busy_rows import busy_inputs, busy_outputs, most_busy_inputs
 from lexiloom_plugins.word2vec.continuing import Continuation
 from lexiloom_plugins.word2vec.defaults import is_chinese, is_small, schedule_of, with_defaults
-from lexiloom_plugins.word2vec.hogwild import WindowTrainer
+from lexiloom_plugins.word2vec.hogwild import Sharing, WindowTrainer
 from lexiloom_plugins.word2vec.inputs import FULL_RATE, WHOLE_WORDS, InputLayer, Parts, sum_by_row
 from lexiloom_plugins.word2vec.options import Word2VecOptions
 from lexiloom_plugins.word2vec.replicas import MakeTrainer, Replicas
@@ -86,7 +87,20 @@ class Word2VecTrainer:
         memory = 4 * (options.runs * rows + len(corpus.words)) * row_width(options.dim)
         advice = "Lower dim or runs, or raise min_count." if options.runs > 1 else "Lower dim, or raise min_count."
         source.check_room(memory, saved=4 * rows * options.dim, advice=advice)
-        self.inputs = random_matrix(len(corpus.words) + extra_rows, options.dim, options.seed)
+        threads = self._threads_in_a_run()
+        # In further training and in wide windows an input row has a rate of its own, which a copy of it would lack.
+        copies_inputs = (
+            extra_rows > 0
+            and threads > 1
+            and source.start_from is None
+            and options.window <= WIDEST_NARROW_WINDOW
+            and not isinstance(corpus.ids, Shards)
+        )
+        self._spare_rows = threads * most_busy_inputs(options.dim, threads) if copies_inputs else 0
+        self._inputs_and_spare = random_matrix(
+            len(corpus.words) + extra_rows, options.dim, options.seed, self._spare_rows
+        )
+        self.inputs = self._inputs_and_spare[: len(corpus.words) + extra_rows]
 
     def run(self, name: str, parts: Parts = WHOLE_WORDS, extra_order: lx.Longs | None = None) -> Learned:
         """The result's extra rows are those of `inputs`, taken in `extra_order`."""
@@ -101,17 +115,17 @@ class Word2VecTrainer:
         else:
             targets = hierarchical_softmax(corpus.counts)
         keep = keep_thresholds(counts, schedule.sample)
-        strengths = partial(_update_strengths, counts, keep, targets, parts, len(self.inputs), options)
+        on_inputs, on_outputs = _update_strengths(counts, keep, targets, parts, len(self.inputs), options)
         scales = FULL_RATE
         if further:
             summed_rate = schedule.lr / 2 * schedule.epochs * corpus.tokens
-            scales = further.rate_scales(parts, summed_rate * strengths()[0], options.start_weight)
+            scales = further.rate_scales(parts, summed_rate * on_inputs, options.start_weight)
 
-        frequencies: lx.Doubles | float = 0.0
-        if options.window > WIDEST_NARROW_WINDOW:
-            frequencies = sum_by_row(parts, counts * (keep / (counts @ keep.astype(np.float64))), len(self.inputs))
-        make = partial(_window_trainer, targets, keep, options, parts, scales, frequencies)
-        runs = [make(inputs, self._threads_in_a_run()) for inputs in self._inputs_of_runs()]
+        threads = self._threads_in_a_run()
+        sharing = self._sharing(parts, counts * (keep / 2**32), on_inputs)
+        make = partial(_window_trainer, targets, keep, options, parts, scales, sharing, on_outputs)
+        rows = len(self.inputs) + threads * len(sharing.inputs.rows)
+        runs = [make(inputs[:rows], threads) for inputs in self._inputs_of_runs()]
         if further:
             for run in runs:
                 further.start(run.inputs, run.outputs, negative)
@@ -121,7 +135,6 @@ class Word2VecTrainer:
             for layer, matrix in (("inputs", run.inputs), ("outputs", run.outputs))
         }
         if isinstance(corpus.ids, Shards):
-            on_inputs, on_outputs = strengths()
             scaled = [on_inputs * scales if further else on_inputs, on_outputs]
             checkpoints = ClusterCheckpoints(self._source, name, corpus, options, arrays)
             losses, measures = self._train_on_cluster(runs, checkpoints, corpus.ids, make, scaled)
@@ -137,13 +150,24 @@ class Word2VecTrainer:
         inputs, outputs = (without_padding(matrix, options.dim) for matrix in (self.inputs, runs[0].outputs))
         return Learned(inputs, outputs, losses, options, measures, {**kept, "context": outputs})
 
+    def _sharing(self, parts: Parts, kept: lx.Doubles, strengths: lx.Doubles) -> Sharing:
+        """How threads share the input rows. `kept` says how many of each word's tokens subsampling keeps."""
+        if self._options.window > WIDEST_NARROW_WINDOW:
+            return Sharing(frequencies=sum_by_row(parts, kept / kept.sum(), len(self.inputs)))
+        if not self._spare_rows:
+            return Sharing()
+        updates = sum_by_row(parts, kept * self._schedule.epochs, len(self.inputs))
+        return Sharing(inputs=busy_inputs(updates, strengths, self._options.dim, self._threads_in_a_run()))
+
     def _inputs_of_runs(self) -> list[lx.Floats]:
         """In further training all runs start alike, and differ only in the order of the text and in their draws."""
-        others = [random_matrix(len(self.inputs), self._options.dim, seed) for seed in self._seeds[1:]]
+        others = [
+            random_matrix(len(self.inputs), self._options.dim, seed, self._spare_rows) for seed in self._seeds[1:]
+        ]
         if self._source.start_from is not None:
             for inputs in others:
                 inputs[:] = self.inputs
-        return [self.inputs, *others]
+        return [self._inputs_and_spare, *others]
 
     def _threads_in_a_run(self) -> int:
         """Threads that share a run race for its rows, so a small corpus gives up a moment for a result that repeats."""
@@ -222,12 +246,14 @@ def _window_trainer(
     options: Word2VecOptions,
     parts: Parts,
     scales: lx.Floats,
-    frequencies: lx.Doubles | float,
+    sharing: Sharing,
+    output_strengths: lx.Doubles,
     inputs: lx.Floats,
     threads: int,
 ) -> WindowTrainer:
     windows = Windows(keep, options.window, options.mode == "cbow", options.dim)
-    return WindowTrainer(InputLayer(inputs, parts, scales), targets, windows, threads, frequencies)
+    sharing = sharing._replace(outputs=busy_outputs(targets, output_strengths, options.dim, threads))
+    return WindowTrainer(InputLayer(inputs, parts, scales), targets, windows, threads, sharing)
 
 
 def _update_strengths(

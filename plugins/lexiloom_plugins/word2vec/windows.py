@@ -121,7 +121,7 @@ def slide_window(
         upcoming = rows_of(inputs, text, entering + _AHEAD)
         if entering + 3 * _AHEAD < length:
             word = int64(text[np.uint64(entering + 2 * _AHEAD)])
-            prefetch_parts(inputs.parts, word, text[np.uint64(entering + 3 * _AHEAD)])
+            prefetch_parts(inputs, word, text[np.uint64(entering + 3 * _AHEAD)])
             prefetch_path(outputs.targets, word)
         targets = next_targets
         if _is_word(text, centre + 1):

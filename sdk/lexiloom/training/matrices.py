@@ -33,14 +33,15 @@ def zero_matrix(rows: int, dim: int) -> Floats:
     return buffer[start : start + rows * width].reshape(rows, width)
 
 
-def random_matrix(rows: int, dim: int, seed: int) -> Floats:
-    """Uniform between -1/dim and 1/dim, with zeros in the padding."""
-    matrix = zero_matrix(rows, dim)
+def random_matrix(rows: int, dim: int, seed: int, spare_rows: int = 0) -> Floats:
+    """Uniform between -1/dim and 1/dim, with zeros in the padding, and in any spare rows at the end."""
+    whole = zero_matrix(rows + spare_rows, dim)
+    matrix = whole[:rows]
     np.random.default_rng(seed).random(dtype=np.float32, out=matrix)
     matrix -= 0.5
     matrix *= 2 / dim
     matrix[:, dim:] = 0
-    return matrix
+    return whole
 
 
 def reorder_rows(matrix: Floats, order: Longs) -> None:

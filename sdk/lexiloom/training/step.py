@@ -141,7 +141,7 @@ def logistic_batch_step(
             g0, g1, g2 = gradients[g], gradients[g + np.uint64(1)], gradients[g + np.uint64(2)]
             g3, g4, g5 = gradients[g + np.uint64(3)], gradients[g + np.uint64(4)], gradients[g + np.uint64(5)]
             v = load(inputs, at)
-            store(inputs, at, (v + u0 * g0 + u1 * g1 + u2 * g2) + (u3 * g3 + u4 * g4 + u5 * g5))
+            store(inputs, at, v + u0 * g0 + u1 * g1 + u2 * g2 + u3 * g3 + u4 * g4 + u5 * g5)
             change0 += v * g0
             change1 += v * g1
             change2 += v * g2
