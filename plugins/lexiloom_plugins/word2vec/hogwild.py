@@ -5,8 +5,10 @@ Threads share the rows without locks (Hogwild), as in the original word2vec, but
 
 from typing import NamedTuple
 
+import numpy as np
+
 import lexiloom as lx
-from lexiloom.training import OutputLayer, Targets, zero_matrix
+from lexiloom.training import OutputLayer, Targets, negative_sampling, zero_matrix
 from lexiloom_plugins.word2vec.busy_rows import NOT_BUSY, Busy, Copies
 from lexiloom_plugins.word2vec.inputs import InputLayer
 from lexiloom_plugins.word2vec.ring import Ring, new_ring
@@ -84,3 +86,9 @@ class WindowTrainer:
             return result
         finally:
             self._free.append(workspace)
+
+
+def compile_kernel(cbow: bool) -> None:
+    """Train on no text. The kernel's types depend on no other option."""
+    windows, targets = Windows(np.ones(1, np.uint32), 1, cbow), negative_sampling(np.ones(1), 1)
+    WindowTrainer(InputLayer(zero_matrix(1, 1)), targets, windows)(np.zeros(0, np.int32), 0.0, 0.0, 0)

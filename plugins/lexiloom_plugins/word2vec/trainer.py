@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 import lexiloom as lx
+from lexiloom.kernels import precompiling
 from lexiloom.training import (
     Checkpoints,
     ClusterCheckpoints,
@@ -33,7 +34,7 @@ from lexiloom.training import (
 from lexiloom_plugins.word2vec.busy_rows import busy_inputs, busy_outputs, most_busy_inputs
 from lexiloom_plugins.word2vec.continuing import Continuation
 from lexiloom_plugins.word2vec.defaults import is_chinese, is_small, schedule_of, with_defaults
-from lexiloom_plugins.word2vec.hogwild import Sharing, WindowTrainer
+from lexiloom_plugins.word2vec.hogwild import Sharing, WindowTrainer, compile_kernel
 from lexiloom_plugins.word2vec.inputs import FULL_RATE, WHOLE_WORDS, InputLayer, Parts, sum_by_row
 from lexiloom_plugins.word2vec.options import Word2VecOptions
 from lexiloom_plugins.word2vec.replicas import MakeTrainer, Replicas
@@ -64,7 +65,10 @@ class Learned:
 
 
 def train(source: lx.Source, options: Word2VecOptions) -> lx.Model:
-    corpus = source.tokenize(options.min_count, options.threads)
+    # The mode is guessed for a small corpus, where compiling is most of a first run.
+    likely = with_defaults(options, 1, chinese=False, further=source.start_from is not None)
+    with precompiling(partial(compile_kernel, likely.mode == "cbow")):
+        corpus = source.tokenize(options.min_count, options.threads)
     trainer = Word2VecTrainer(source, corpus, options)
     if source.start_from:
         trainer.inputs[corpus.earlier_rows, : options.dim] = source.start_from.vectors
