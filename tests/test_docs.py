@@ -9,9 +9,12 @@ from functools import cache
 import pytest
 
 import lexiloom as lx
-from tests.support import DATA, EXTRAS, ROOT, needs, run_cli, run_python, unavailable
+from tests.support import DATA, EXTRAS, ROOT, needs, run_cli, run_python, shared, unavailable
 
 PAGES = [*ROOT.glob("README*.md"), *sorted(ROOT.glob("docs/*.md"))]
+RECIPES = ROOT / "docs/recipes.md"
+# A translation has the same examples, and the recipes have a test of their own.
+REFERENCE_PAGES = [page for page in PAGES if page != RECIPES and not page.name.endswith(".zh-CN.md")]
 # A local file that is named like a download stands in for it.
 DATA_FILES = {
     "sanguo": "corpora/sanguo.txt",
@@ -84,18 +87,35 @@ def folder(tmp_path, topic_lines, topic_loom):
     return tmp_path
 
 
-@pytest.mark.parametrize("page", [*filter(programs, PAGES)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(programs, REFERENCE_PAGES)], ids=lambda page: page.name)
 def test_the_python_examples_run(page, folder):
     for program in runnable(programs(page)):
         done = run_python("-c", program.replace("\0", "").replace('lx.download("sanguo")', '"sanguo"'), cwd=folder)
         assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("page", [*filter(commands, PAGES)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(commands, REFERENCE_PAGES)], ids=lambda page: page.name)
 def test_the_commands_run(page, folder):
     for line in runnable(commands(page)):
         done = run_cli(*shlex.split(line.partition(" > ")[0], comments=True)[1:], cwd=folder)
         assert done.returncode == 0, f"{line}\n{done.stderr}"
+
+
+def test_the_recipes_run_in_an_empty_folder(tmp_path):
+    """Only what they fetch is supplied, where fetching would have put it."""
+    (lx.cache_folder() / "downloads").mkdir(exist_ok=True)
+    shutil.copyfile(shared("corpora/sanguo.txt"), lx.cache_folder() / "downloads/sanguo.txt")
+    for language, code in re.findall(r"```(sh|python)\n(.*?)```", RECIPES.read_text(encoding="utf-8"), re.DOTALL):
+        for program, *arguments in map(shlex.split, code.splitlines()) if language == "sh" else [["python", code]]:
+            if program == "curl":
+                shutil.copyfile(shared(f"eval/classification/{arguments[2].split('/')[-1]}"), tmp_path / arguments[1])
+                continue
+            done = run_python("-c", code, cwd=tmp_path) if program == "python" else run_cli(*arguments, cwd=tmp_path)
+            assert done.returncode == 0, f"{arguments}\n{done.stderr}"
+
+
+def test_the_translated_recipes_have_the_same_examples():
+    assert blocks(RECIPES, r"\w+") == blocks(RECIPES.with_name("recipes.zh-CN.md"), r"\w+")
 
 
 def test_both_readmes_show_the_same_commands_and_figures():

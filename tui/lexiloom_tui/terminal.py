@@ -1,6 +1,5 @@
 """Running the app in the terminal, and keeping unsaved models if it is stopped from outside."""
 
-import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -24,7 +23,6 @@ def run_app(
     # It reads this setting when it is first imported.
     os.environ.setdefault("TEXTUAL_DISABLE_KITTY_KEY", "1")
     os.environ.setdefault("TEXTUAL_FPS", "240")  # An answer that just misses a frame waits for the next.
-    gc.set_threshold(100_000)  # Starting and drawing make many objects, and collecting them so often costs frames.
     import asyncio
 
     from lexiloom_tui.app import Opened, Workbench

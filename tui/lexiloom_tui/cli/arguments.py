@@ -13,8 +13,17 @@ Command = Callable[..., None]
 Reading = dict[str, Any]
 """The `lx.ReadOptions` that were given as flags."""
 
+
+def downloaded(name: str | None) -> str | None:
+    """For `-i`: a download's name becomes its path, and anything else stays as it was typed."""
+    return str(lx.file_or_download(name)) if name is not None and name in lx.downloads() else name
+
+
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-InputFile = Annotated[str | None, typer.Option("--input", "-i", metavar="FILE", help="A file or folder to read.")]
+InputFile = Annotated[
+    str | None,
+    typer.Option("--input", "-i", metavar="FILE", callback=downloaded, help="A file, a folder or a download's name."),
+]
 ModelPath = Annotated[
     str, typer.Argument(metavar="MODEL", help="A vector file, a checkpoint folder, a hub id or an embedder's spec.")
 ]

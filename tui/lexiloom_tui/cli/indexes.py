@@ -6,7 +6,17 @@ from typing import Annotated, Any
 import typer
 
 import lexiloom as lx
-from lexiloom_tui.cli.arguments import AsJson, Count, Limit, Output, Pooling, Reading, embed_options, takes_reading
+from lexiloom_tui.cli.arguments import (
+    AsJson,
+    Count,
+    Limit,
+    Output,
+    Pooling,
+    Reading,
+    downloaded,
+    embed_options,
+    takes_reading,
+)
 from lexiloom_tui.cli.table_output import tell_saved
 from lexiloom_tui.display import hit_place, visible
 from lexiloom_tui.inputs import column_choice
@@ -17,7 +27,13 @@ ModelOrIndex = Annotated[
 ]
 Texts = Annotated[
     str | None,
-    typer.Option("--input", "-i", metavar="FILE", help="A file, a folder, - for standard input, or a saved index."),
+    typer.Option(
+        "--input",
+        "-i",
+        metavar="FILE",
+        callback=downloaded,
+        help="A file, a folder, - for standard input, or a saved index.",
+    ),
 ]
 TableFile = Annotated[
     str | None, typer.Option("--output", "-o", metavar="FILE", help="Write a table: .csv, .xlsx, .parquet or .jsonl.")
@@ -31,7 +47,10 @@ Store = Annotated[bool, typer.Option(help="Keep the rows' vectors in the cache f
 def index(
     model: ModelOrIndex,
     source: Annotated[
-        str, typer.Option("--input", "-i", metavar="FILE", help="A file, a folder, or - for standard input.")
+        str,
+        typer.Option(
+            "--input", "-i", metavar="FILE", callback=downloaded, help="A file, a folder, or - for standard input."
+        ),
     ],
     output: Output,
     *,

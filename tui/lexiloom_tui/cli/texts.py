@@ -11,6 +11,7 @@ from lexiloom_tui.cli.arguments import (
     Output,
     Pooling,
     Reading,
+    downloaded,
     embed_options,
     takes_embedder,
     takes_reading,
@@ -20,7 +21,10 @@ from lexiloom_tui.inputs import column_choice
 from lexiloom_tui.output import notice, print_json, write
 
 Source = Annotated[
-    str, typer.Option("--input", "-i", metavar="FILE", help="A file, a folder, or - for standard input.")
+    str,
+    typer.Option(
+        "--input", "-i", metavar="FILE", callback=downloaded, help="A file, a folder, or - for standard input."
+    ),
 ]
 
 
