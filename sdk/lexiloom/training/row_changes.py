@@ -57,6 +57,9 @@ class RowChanges(NamedTuple):
     def nbytes(self) -> int:
         return self.rows.nbytes + self.scales.nbytes + self.steps.nbytes
 
+    def part(self, start: int, stop: int) -> "RowChanges":
+        return RowChanges(self.rows[start:stop], self.scales[start:stop], self.steps[start:stop])
+
     def add_to(self, matrix: Floats, copy: Floats | None = None) -> None:
         """The rows that change are also written to `copy`."""
         _add_rows(matrix, *self, copy)
@@ -73,13 +76,13 @@ class _Writer:
         self._count = 0
 
     def keep(self, count: int) -> None:
-        rows, scales, steps = (array[self._count : self._count + count] for array in self._all)
+        rows, scales, steps = self._all.part(self._count, self._count + count)
         quantize_int8(self.values[:count], self._ones, np.iinfo(np.int8).max, self._padded_steps, scales, self._errors)
         rows[:], steps[:] = self.rows[:count], self._padded_steps[:count, : steps.shape[1]]
         self._count += count
 
     def written(self) -> RowChanges:
-        return RowChanges(*(array[: self._count] for array in self._all))
+        return self._all.part(0, self._count)
 
 
 @kernel
