@@ -1,7 +1,7 @@
 """Times the peers that cannot be installed beside tokenizers 0.23, in an environment of their own.
 
-`python subword_peers.py TOKENIZER_JSON TEXT_FILE` prints, for each, its seconds and a checksum of its ids. Each
-round starts from a new tokenizer, so nothing is remembered from the round before.
+`python subword_peers.py TOKENIZER_JSON TEXT_FILE PEER...` prints each peer's seconds and a checksum of its ids.
+Each round starts from a new tokenizer, so nothing is remembered from the round before.
 """
 
 import json
@@ -89,4 +89,5 @@ def _tiktoken(model: dict[str, Any]) -> Any:
 
 if __name__ == "__main__":
     texts = Path(sys.argv[2]).read_text(encoding="utf-8").split("\n")
-    print(json.dumps({name: measure(peer, texts) for name, peer in _peers(sys.argv[1]).items()}))
+    peers = _peers(sys.argv[1])
+    print(json.dumps({name: measure(peers[name], texts) for name in sys.argv[3:] if name in peers}))

@@ -74,7 +74,8 @@ def _bulk_rows(cases: list[tuple[str, str, str]], names: list[str], peer_python:
             lambda encodings: flat(encoding.ids for encoding in encodings),
         )
         seconds, ids = measure(ours, lines)
-        peers = json.loads(run_process([peer_python, "-P", ROOT / "benchmarks/subword_peers.py", saved, text_file])[1])
+        command = [peer_python, "-P", ROOT / "benchmarks/subword_peers.py", saved, text_file, *names]
+        peers = json.loads(run_process(command)[1])
         if "tokenizers 0.23" in names:
             peers["tokenizers 0.23"] = measure(library, lines)
         assert peers[names[0]][1] == ids, "our ids differ from the library's"

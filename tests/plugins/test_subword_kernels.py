@@ -44,7 +44,7 @@ def rows_of(tokenizer, texts):
 
 def with_kernel(tokenizer):
     """A tokenizer makes its kernel once it has been given enough text."""
-    tokenizer.encode_ids(["a few words " * 100] * (len(tokenizer.vocab) // 30))
+    tokenizer.encode_ids(["a few words " * 100] * (len(tokenizer.vocab) // 18))
     return tokenizer
 
 

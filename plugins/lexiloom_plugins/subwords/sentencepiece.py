@@ -21,7 +21,7 @@ _TRAINABLE = re.compile("[^\u2585]{1,1000}(?![^ \u2585])|[^\u2585]{1,1000}")
 
 
 class SentencePiece(SubwordStage):
-    _characters_to_pay_back = 32  # This library is several times as fast as the other.
+    _characters_to_pay_back = 64  # This library is several times as fast as the other.
 
     def __init__(self, content: bytes, options: Subwords) -> None:
         try:

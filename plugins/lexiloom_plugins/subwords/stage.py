@@ -32,7 +32,7 @@ _making_kernel = ForkSafeLock()
 
 class SubwordStage(ABC):
     _characters_to_pay_back = 8
-    """A kernel's tables take about as long to make as the library takes on so many characters for each token."""
+    """A kernel's tables take about as long to make as the kernel saves on so many characters for each token."""
 
     def __init__(self, options: Subwords, vocab: dict[str, int], markers: lx.Markers, splitter: Splitter) -> None:
         self.vocab: Mapping[str, int] = MappingProxyType(dict(sorted(vocab.items(), key=lambda entry: entry[1])))
