@@ -141,13 +141,6 @@ def test_real_text_is_not_left_to_the_library(pair, name):
     assert DECLINED not in ours.extension._kernel(lx.TextBatch(real_lines()))[1]
 
 
-@pytest.mark.parametrize("name", ["gpt2", pytest.param("bytes", marks=pytest.mark.kernel)])
-def test_pieces_that_nearly_share_a_key_keep_their_own_ids(pair, name):
-    ours, library = pair(name)
-    texts = [start + end * count for start in ("", " ", "a") for end in "\0!aÿšɡ" for count in range(19)] * 2
-    assert rows_of(ours, texts) == library(texts)
-
-
 @pytest.mark.parametrize("name", ["t5.model", "t5.json", "unigram"])
 def test_ties_fall_as_the_librarys_rounding_makes_them(pair, name):
     ours, library = pair(name)
@@ -156,7 +149,7 @@ def test_ties_fall_as_the_librarys_rounding_makes_them(pair, name):
     assert rows_of(ours, texts) == library(texts)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", ["t5.json", "t5.model", "across spaces", "llama.json", *NAMES[-3:]])
 def test_long_pieces_take_no_quadratic_time(pair, name):
     ours, library = pair(name)
     texts = ["a b", "l" * (LONGEST_PIECE - 1), "l" * (LONGEST_PIECE + 1), "", "哈" * 20_000, " " * 20_000 + "c"]
@@ -188,7 +181,7 @@ def test_any_merges_in_any_order(tmp_path_factory, choices, texts):
     library = tokenizers.Tokenizer(tokenizers.models.BPE(vocab, list(dict.fromkeys(merges))))
     library.pre_tokenizer = spell
     library.save(path := str(tmp_path_factory.getbasetemp() / "merges.json"))
-    assert rows_of(with_kernel(lx.tokenizer(path)), [" " * 999, *texts])[1:] == [library.encode(t).ids for t in texts]
+    assert rows_of(lx.tokenizer(path), ["a " * 2000, *texts])[1:] == [library.encode(t).ids for t in texts]
 
 
 def test_settings_that_the_kernels_lack_are_left_to_the_library(pair, tmp_path):

@@ -15,14 +15,6 @@ import tokenizers
 
 import lexiloom as lx
 from lexiloom.kernels import RUN, helper, int64, kernel, leading_letters, steps
-from lexiloom_plugins.subwords.ascii_cache import (
-    NO_KEY,
-    ascii_caches,
-    ascii_key,
-    fetch_entry,
-    recall_ascii,
-    remember_ascii,
-)
 from lexiloom_plugins.subwords.merging import MergeSpace, is_plain_bpe, merge_symbols, pair_table
 from lexiloom_plugins.subwords.piece_cache import (
     IDS_AT_ONCE,
@@ -91,15 +83,15 @@ class ByteLevel:
         joins[byte_of[codes[middles - 1]], byte_of[codes[middles]]] = True
         byte_ids = np.array([vocab[spelling] for spelling in spellings], np.int32)
         self._tables = _Tables(_classes(), byte_ids, pair_table(left, right, np.arange(len(merges)), merged), joins)
-        self._caches, self._ascii_caches = PieceCaches(), ascii_caches()
+        self._caches = PieceCaches()
 
     def __call__(self, texts: lx.TextBatch) -> tuple[lx.Ints, lx.Longs]:
         most_ids = MAX_BYTES * len(texts.codes)
         ids, counts = np.empty(most_ids + IDS_AT_ONCE, np.int32), np.empty(len(texts.spans), np.int64)
         symbols = np.empty(min(most_ids, MAX_BYTES * LONGEST_PIECE), np.int32)
         space = _Space(new_queue(), symbols, MergeSpace.for_symbols(len(symbols)))
-        with self._caches.borrow() as cache, self._ascii_caches.borrow() as ascii_cache:
-            filled = encode_bytes(texts.codes, texts.spans, self._tables, (cache, ascii_cache), space, ids, counts)
+        with self._caches.borrow() as cache:
+            filled = encode_bytes(texts.codes, texts.spans, self._tables, cache, space, ids, counts)
         ids.resize(filled, refcheck=False)
         return ids, counts
 
@@ -109,7 +101,7 @@ def encode_bytes(
     codes: lx.Codes,
     texts: lx.Ints,
     tables: _Tables,
-    caches: tuple[lx.Codes, lx.Longs],
+    cache: lx.Codes,
     space: _Space,
     ids: lx.Ints,
     counts: lx.Longs,
@@ -117,7 +109,7 @@ def encode_bytes(
     filled = int64(0)
     for text in range(len(texts)):
         start, end = int64(texts[text, 0]), int64(texts[text, 1])
-        counts[text] = _encode_text(codes, start, end, tables, caches, space, ids, filled)
+        counts[text] = _encode_text(codes, start, end, tables, cache, space, ids, filled)
         filled += max(counts[text], 0)
     return filled
 
@@ -128,14 +120,13 @@ def _encode_text(
     start: int,
     end: int,
     tables: _Tables,
-    caches: tuple[lx.Codes, lx.Longs],
+    cache: lx.Codes,
     space: _Space,
     ids: lx.Ints,
     first: int,
 ) -> int:
     """Write the text's ids from `first` on, and return how many they are."""
     upcoming, symbols, merging = space
-    cache, ascii_cache = caches
     filled, cut, match_end, is_divided = first, start, start, False
     while start < end:
         found = 0
@@ -146,34 +137,22 @@ def _encode_text(
                     match_end = _match_end(codes, cut, end, tables.classes)
                     is_divided = match_end - cut > LONGEST_CACHED or codes[np.uint64(match_end - 1)] >= _FIRST_WIDE
                 length = (_next_gap(codes, cut, match_end, tables.joins) if is_divided else match_end) - cut
-            low, high = ascii_key(codes, cut, length)
-            row = np.uint64(found)
-            upcoming[row, 2], upcoming[row, 3] = low, high
-            if high == NO_KEY:
-                announce(cache, codes, cut, length, upcoming, found)
-            else:
-                upcoming[row, 0], upcoming[row, 1] = length, fetch_entry(ascii_cache, low, high)
+            announce(cache, codes, cut, length, upcoming, found)
             cut, found = cut + length, found + 1
         for piece in steps(0, found, 1):
-            row = np.uint64(piece)
-            length, entry, low, high = upcoming[row, 0], upcoming[row, 1], upcoming[row, 2], upcoming[row, 3]
-            count = int64(0)
-            if high != NO_KEY:
-                count = recall_ascii(ascii_cache, entry, low, high, ids, filled)
-            elif holds(cache, entry, codes, start, length):
-                count = recall(cache, entry, length, ids, filled) - filled
-            if not count:
-                if length > LONGEST_PIECE or tables.classes[codes[start + length - 1]] == _SURROGATE:
-                    return DECLINED
+            length, entry = upcoming[np.uint64(piece), 0], upcoming[np.uint64(piece), 1]
+            if holds(cache, entry, codes, start, length):
+                filled = recall(cache, entry, length, ids, filled)
+            elif length > LONGEST_PIECE or tables.classes[codes[start + length - 1]] == _SURROGATE:
+                return DECLINED
+            else:
                 count = _byte_symbols(codes, start, start + length, tables.byte_ids, symbols)
                 count = merge_symbols(symbols, count, tables.pairs, merging)
-                if high != NO_KEY:
-                    remember_ascii(ascii_cache, entry, low, high, symbols, count)
-                else:
-                    remember(cache, entry, codes, start, length, symbols, count, int64(0))
+                remember(cache, entry, codes, start, length, symbols, count, int64(0))
                 for index in steps(0, count, 1):
                     ids[np.uint64(filled + index)] = symbols[np.uint64(index)]
-            start, filled = start + length, filled + count
+                filled += count
+            start += length
     return filled - first
 
 

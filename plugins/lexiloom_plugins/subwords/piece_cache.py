@@ -7,10 +7,8 @@ its count of ids, a note of the caller's, its code points and its ids. Most fit 
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
 
 import lexiloom as lx
 from lexiloom.kernels import HASH_MULTIPLIER, RUN, hash_run, helper, int64, prefetch, runs_differ, steps
@@ -30,27 +28,23 @@ _QUEUED_PIECES = 128
 class PieceCaches:
     """Lends each thread a cache. It takes no lock, and so is safe across a fork."""
 
-    def __init__(self, size: int = _ENTRY << _ENTRY_BITS, dtype: DTypeLike = np.uint32) -> None:
-        self._size, self._dtype = size, dtype
-        self._idle: deque[NDArray[Any]] = deque(maxlen=_KEPT_CACHES)
+    def __init__(self) -> None:
+        self._idle: deque[lx.Codes] = deque(maxlen=_KEPT_CACHES)
 
     @contextmanager
-    def borrow(self) -> Iterator[NDArray[Any]]:
+    def borrow(self) -> Iterator[lx.Codes]:
         try:
             cache = self._idle.pop()
         except IndexError:
-            cache = np.zeros(self._size + _LINE_BYTES, self._dtype)
+            cache = np.zeros(_ENTRY << _ENTRY_BITS | _ENTRY, np.uint32)
             cache = cache[-cache.ctypes.data % _LINE_BYTES // cache.itemsize :]
         yield cache
         self._idle.append(cache)
 
 
 def new_queue() -> lx.Longs:
-    """Room for the length and the entry of the next pieces, whose entries are fetched from memory side by side.
-
-    Each has two more columns, which are the caller's.
-    """
-    return np.empty((_QUEUED_PIECES, 4), np.int64)
+    """Room for the length and the entry of the next pieces, whose entries are fetched from memory side by side."""
+    return np.empty((_QUEUED_PIECES, 2), np.int64)
 
 
 @helper

@@ -33,7 +33,6 @@ from .strings import RUN as RUN
 from .strings import find_in_run as find_in_run
 from .strings import hash_run as hash_run
 from .strings import leading_letters as leading_letters
-from .strings import run_as_bytes as run_as_bytes
 from .strings import runs_differ as runs_differ
 from .strips import STRIP as STRIP
 from .strips import add_strip as add_strip

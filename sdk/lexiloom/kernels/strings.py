@@ -64,21 +64,6 @@ def runs_differ(_: Any, codes: Any, offset: Any, others: Any, other_offset: Any,
 
 
 @typed_intrinsic
-def run_as_bytes(_: Any, codes: Any, offset: Any, count: Any) -> Any:
-    """A byte for each of `count` code points, or 255 for a larger one, and then zeros, as two int64."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        run = _load_run(context, builder, codes, *arguments)
-        capped = call_llvm(builder, f"llvm.umin.v{RUN}i32", _VECTOR, run, ir.Constant(_VECTOR, 255))
-        narrow = builder.trunc(capped, ir.VectorType(ir.IntType(8), RUN))
-        halves = builder.bitcast(narrow, ir.VectorType(ir.IntType(64), 2))
-        numbers = [builder.extract_element(halves, _INT(half)) for half in range(2)]
-        return context.make_tuple(builder, signature.return_type, numbers)
-
-    return types.UniTuple(types.int64, 2)(codes, types.int64, types.int64), build
-
-
-@typed_intrinsic
 def leading_letters(_: Any, codes: Any, offset: Any) -> Any:
     """How many of the `RUN` code points at an offset are ASCII letters, up to the first that is not."""
 
