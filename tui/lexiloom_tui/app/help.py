@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from rich.table import Table
+from rich.table import Column, Table
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import VerticalScroll
@@ -19,7 +19,7 @@ class Help(ModalScreen[None]):
     AUTO_FOCUS = "VerticalScroll"
 
     def compose(self) -> ComposeResult:
-        keys = Table.grid(padding=(0, 2))
+        keys = Table.grid(Column(), Column(overflow="fold"), padding=(0, 2))
         for key, meaning in [
             ("F1 … F7, Ctrl+T", _("Go to a tab; show its next view")),
             ("Tab, Shift+Tab", _("Move between fields and tables")),

@@ -40,7 +40,7 @@ class OptionsForm(Vertical):
     """
 
     DEFAULT_CSS = """
-    OptionsForm, OptionsForm Vertical, OptionsForm .field, OptionsForm .foot { height: auto; }
+    OptionsForm, OptionsForm Vertical, OptionsForm .foot { height: auto; }
     OptionsForm Grid { height: auto; grid-size: 2; grid-rows: auto; grid-gutter: 0 2; }
     OptionsForm .help { display: none; width: 2fr; margin-left: 2; color: $text-muted; }
     OptionsForm.-roomy .help { display: block; }
@@ -97,6 +97,7 @@ class OptionsForm(Vertical):
         self.set_class(is_roomy, "-roomy")
         for grid in self.query(Grid):
             grid.styles.grid_size_columns = 1 if is_roomy else max(1, event.size.width // _CELL_WIDTH)
+        self._explain()
 
     def fill(self, name: str, text: str) -> None:
         self.query_one(f"#option-{name}", Input).value = text
@@ -233,7 +234,7 @@ def _placeholder(field: lx.OptionField, of_plugin: bool) -> str:
         return _("required")
     if field.default is None and of_plugin:
         return _("auto")
-    return _as_text(field.default) or ("a, b, …" if field.many else "")
+    return _as_text(field.default) or (", ".join(map(str, field.choices or ("a", "b", "…"))) if field.many else "")
 
 
 def _items(text: str) -> list[str]:
