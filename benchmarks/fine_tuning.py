@@ -49,12 +49,12 @@ class Size(NamedTuple):
 
 FULL = dict.fromkeys(_FILES, Size(None, 3))
 SMALL = {
-    "SST-2": Size(2080, 1),
-    "RTE": Size(640, 1),
-    "STS-B": Size(1600, 1),
-    "WNUT-17": Size(1920, 1),
-    "XQuAD": Size(400, 1),
-    "CODAH": Size(560, 1),
+    "SST-2": Size(1600, 1),
+    "RTE": Size(400, 1),
+    "STS-B": Size(800, 1),
+    "WNUT-17": Size(1600, 1),
+    "XQuAD": Size(112, 1),
+    "CODAH": Size(320, 1),
 }
 
 
