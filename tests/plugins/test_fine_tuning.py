@@ -94,7 +94,7 @@ def test_tuning_takes_the_steps_of_a_plain_loop(kind, task, tiny_bert, tmp_path,
 
 
 @pytest.mark.parametrize("kind", ["bert", "distilbert", "roberta"])
-@pytest.mark.parametrize("task", ["classification", "answering"])
+@pytest.mark.parametrize("task", ["classification", "tagging", "answering"])
 def test_dropout_falls_where_it_does_in_transformers(kind, task, tiny_bert, tmp_path, monkeypatch):
     names = ["hidden_dropout_prob", "dropout", "attention_probs_dropout_prob", "attention_dropout", "qa_dropout"]
     rates = {name: 0.1 + at / 100 for at, name in enumerate([*names, "seq_classif_dropout", "classifier_dropout"])}
