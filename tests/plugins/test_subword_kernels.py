@@ -18,6 +18,7 @@ from tokenizers.pre_tokenizers import Metaspace
 
 import lexiloom as lx
 from lexiloom_plugins.subwords.stage import DECLINED, LONGEST_PIECE
+from tests.plugins.plain_library import plain_library
 from tests.support import awkward_text, hub_file, shared
 
 _PARTS = [
@@ -52,8 +53,7 @@ def library_of(tokenizer):
     content = lx.require(tokenizer, lx.Encoder).export()
     if not content.startswith(b"{"):
         return sentencepiece.SentencePieceProcessor(model_proto=content).encode
-    library = tokenizers.Tokenizer.from_buffer(content)
-    library.encode_special_tokens = True
+    library = plain_library(tokenizer)
     return lambda texts: [encoded.ids for encoded in library.encode_batch(texts, add_special_tokens=False)]
 
 

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lexiloom as lx
+from tests.plugins.plain_library import plain_library
 from tests.support import awkward_text, hub_file, run_cli, shared
 
 CHINESE, UNCASED, GPT2 = "google-bert/bert-base-chinese", "google-bert/bert-base-uncased", "openai-community/gpt2"
@@ -57,10 +58,15 @@ def rows_of(tokenizer, texts):
     return [row.tolist() for row in np.split(ids, offsets[1:-1])][: len(texts)]
 
 
-def plain_library(tokenizer):
-    library = tokenizers.Tokenizer.from_str(lx.require(tokenizer, lx.Encoder).export().decode())
-    library.encode_special_tokens = True
-    return library
+def test_a_unigram_models_special_tokens_are_text():
+    tokenizer = lx.tokenizer(
+        lx.spec_of("sentencepiece", {"vocab": str(hub_file("google-t5/t5-small", "tokenizer.json"))})
+    )
+    text, end = "a </s> b", tokenizer.vocab["</s>"]
+    assert "</s>" not in tokenizer.words(text) and end not in tokenizer.encode_ids([text])[0]
+    assert tokenizer.encode(text).ids.count(end) == 2
+    extended = tokenizer.with_tokens(special=["[EOS]"]).with_tokens(["月光"])
+    assert extended.words("</s> 月光")[-1] == "月光"
 
 
 @pytest.mark.parametrize("vocab", ["", "vocab.txt", "tokenizer.json"])

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import groupby
 from typing import Any
 
@@ -53,6 +54,9 @@ class LibraryStage(SubwordStage):
             unknown or None,
             tuple(token["content"] for token in self._added.values() if token["special"]),
         )
+        # A unigram model also has its special tokens among its pieces, and so spells them whatever the library is told.
+        special = {number for number, token in self._added.items() if token["special"]}
+        self._special_pieces = special - {model["unk_id"]} if model["type"] == "Unigram" else set()
         super().__init__(options, vocab, markers, self._splitter())
 
     def encode(self, text: str) -> lx.Encoded:
@@ -76,14 +80,41 @@ class LibraryStage(SubwordStage):
             return None
         if scheme_of(self._config) == "bytes":
             return byte_level.from_model(self._config["model"])
-        return model_tables.from_tokenizer_json(self._config)
+        return model_tables.from_tokenizer_json(self._config_for_text())
 
     def _encode_ids(self, texts: list[str]) -> tuple[lx.Ints, lx.Longs]:
-        return flatten(encoded.ids for encoded in self._plain.encode_batch_fast(texts, add_special_tokens=False))
+        encoded = self._plain.encode_batch_fast(texts, add_special_tokens=False)
+        return flatten(each.ids for each in self._as_text(texts, encoded))
 
     def _encode_fully(self, texts: list[str]) -> Sequence[lx.Encoded]:
-        encoded: list[lx.Encoded] = self._plain.encode_batch(texts, add_special_tokens=False)
-        return encoded
+        return self._as_text(texts, self._plain.encode_batch(texts, add_special_tokens=False))
+
+    def _as_text(self, texts: list[str], encoded: list[lx.Encoded]) -> list[lx.Encoded]:
+        """The few texts that spell a special piece are cut again without those pieces."""
+        if not self._special_pieces:
+            return encoded
+        return [
+            each if self._special_pieces.isdisjoint(each.ids) else self._for_text.encode(text, add_special_tokens=False)
+            for text, each in zip(texts, encoded, strict=True)
+        ]
+
+    @cached_property
+    def _for_text(self) -> Any:
+        library = tokenizers.Tokenizer.from_str(json.dumps(self._config_for_text()))
+        library.encode_special_tokens = True
+        return library
+
+    def _config_for_text(self) -> dict[str, Any]:
+        """The special pieces keep their ids, under names that no text has."""
+        if not self._special_pieces:
+            return dict(self._config)
+        vocab = list(self._config["model"]["vocab"])
+        renamed = {number for number in self._special_pieces if number < len(vocab)}
+        for number in renamed:
+            vocab[number] = [f"\uffff {number}", vocab[number][1]]  # By then a text's spaces are all marks.
+        # The library would give the old names new ids, and so move those of the other added tokens.
+        added = [token for number, token in self._added.items() if number not in renamed]
+        return {**self._config, "added_tokens": added, "model": self._config["model"] | {"vocab": vocab}}
 
     def _decode(self, ids: list[int]) -> str:
         decoder = self._plain.decoder
