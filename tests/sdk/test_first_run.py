@@ -74,3 +74,21 @@ def test_a_process_that_hangs_is_ended(started, monkeypatch):
     with precompiling(partial(time.sleep, 600)):
         start_precompiling()
     assert [bool(process.returncode) for process in started] == [True, True]
+
+
+def test_word2vec_trains_with_the_kernel_that_was_compiled_ahead():
+    script = (
+        "import lexiloom as lx\nfrom lexiloom_plugins.word2vec import hogwild, windows\nhogwild.compile_kernel(True)\n"
+        "lx.train('word2vec', ['a b c d'] * 9, tokenizer='whitespace', epochs=1, checkpoint=False)\n"
+        "print(len(windows.slide_window.signatures))"
+    )
+    assert run_python("-c", script).stdout.split() == ["1"]
+
+
+def test_bounds_checks_reach_a_helper():
+    script = (
+        "import numpy as np\nfrom lexiloom.kernels import helper, kernel\n"
+        "@helper\ndef inner(array, at): return array[at]\n@kernel\ndef outer(array): return inner(array, 2)\n"
+        "outer(np.zeros(2))"
+    )
+    assert "IndexError" in run_python("-c", script, NUMBA_BOUNDSCHECK="1").stderr
