@@ -77,8 +77,10 @@ def published(device: str = "cpu") -> None:
 
 def _compare(name: str, size: Size, folder: str, device: str, seeds: Sequence[int]) -> list[object]:
     train, test = _examples(name, size.rows)
-    warm_up, figures = train.take(range(16)), []
-    sides = [partial(tune, folder, device=device, **_SETTINGS) for tune in (plain_tuning.tune, _fit)]
+    warm_up, figures = train.take(range(len(train))[:16]), []
+    sides: list[Callable[..., Any]] = [
+        partial(tune, folder, device=device, **_SETTINGS) for tune in (plain_tuning.tune, _fit)
+    ]
     for tune in sides:  # Imports and kernels are charged to neither side.
         tune(warm_up, epochs=1, seed=0).predict(warm_up.texts, warm_up.pairs)
     for seed in seeds:

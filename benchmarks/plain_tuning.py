@@ -48,12 +48,12 @@ class PlainPredictor(lx.Predictor):
             inputs = {name: tensor.view(-1, endings, tensor.shape[1]) for name, tensor in inputs.items()}
         return self.model(**{name: tensor.to(self.model.device) for name, tensor in {**inputs, **targets}.items()})
 
-    @torch.inference_mode()
     def predict_batch(self, texts: list[str], pairs: list[Any] | None) -> list[Any]:
         encoded, endings = self.encode(texts, pairs), len(pairs[0]) if pairs and self.task == "choice" else 1
         rows, logits = list(range(len(encoded["input_ids"]) // endings)), []
         for at in range(0, len(rows), _PREDICTED_TOGETHER):
-            output = self.run(encoded, rows[at : at + _PREDICTED_TOGETHER], endings)
+            with torch.inference_mode():
+                output = self.run(encoded, rows[at : at + _PREDICTED_TOGETHER], endings)
             logits += list((torch.stack(output[:2], 1) if self.task == "answering" else output.logits).cpu())
         match self.task:
             case "regression":

@@ -31,7 +31,7 @@ class Answering:
             targets = [_target(window, places) for window in own]
             if own and answers and not np.any(targets):
                 too_long += 1
-                own = targets = []
+                own, targets = [], []
             lessons.append(
                 [Lesson([window.row], np.array(target)) for window, target in zip(own, targets, strict=True)]
             )
@@ -52,7 +52,7 @@ class Answering:
             # The starts' logits and the ends', for [CLS] and then the context.
             both = found[np.r_[0, window.offset : window.offset + window.stop - window.start]].T
             probabilities = softmax(both)
-            total, first, last = _best_span(*both[:, 1:], longest)
+            total, first, last = _best_span(both[0, 1:], both[1, 1:], longest)
             start, end = int(context.spans[window.start + first, 0]), int(context.spans[window.start + last, 1])
             score = float(probabilities[0, 1 + first] * probabilities[1, 1 + last])
             spans.append((total, _trimmed(context.text, start, end, score)))

@@ -62,7 +62,7 @@ class WholeTexts:
                 return np.array([[label in own for label in self.labels] for own in examples.targets], np.float32)
             case "regression":
                 mean, deviation = score_scale(examples)
-                return ((np.array(examples.targets) - mean) / deviation).astype(np.float32)[:, None]
+                return np.array([[(score - mean) / deviation] for score in examples.targets], np.float32)
         return np.array(examples.targets, np.int64)[:, None]
 
     def _candidates(self, texts: list[str], pairs: list[Any] | None, windows: Windows) -> list[Candidates]:
