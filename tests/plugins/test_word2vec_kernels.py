@@ -41,7 +41,7 @@ def reference_step(inputs, rows, outputs, targets, signs, rate):
     return (np.logaddexp(0, -margins) * abs(signs)).sum()
 
 
-def reference_pass(inputs, outputs, targets, ids, window, cbow, rates, seed):
+def reference_pass(inputs, outputs, targets, ids, window, cbow, rates, seed, reuse_noise=True):
     """Each position works on a copy of its word's vector while it is in the window, and then adds its change back.
 
     Only the random draws are taken from the kernel's own helpers.
@@ -49,7 +49,8 @@ def reference_pass(inputs, outputs, targets, ids, window, cbow, rates, seed):
     state = np.uint64(seed)
     for _ in ids:  # Subsampling draws once for each id.
         state = np.uint64(next_state.py_func(state))
-    lag, group_count = 2 * window + 1, targets.places // STRIDE if targets.negatives else 0
+    lag = 2 * window + 1 if reuse_noise else len(ids)
+    group_count = targets.places // STRIDE if targets.negatives else 0
     noise, state = noise_words(targets.noise, (len(ids) + GROUP * lag) * group_count, state)
     reach = int(next_state.py_func(np.uint64(state)) >> np.uint64(32)) * window >> 32
     line_of = np.cumsum(ids == lx.LINE_END)
@@ -94,21 +95,24 @@ def reference_pass(inputs, outputs, targets, ids, window, cbow, rates, seed):
     dim=st.integers(1, 130),
     window=st.integers(1, 14),
     negatives=st.integers(1, 20),
+    reuse=st.booleans(),
     seed=st.integers(0, 2**32),
 )
-def test_a_pass_equals_the_reference(cbow, hierarchical, counts, dim, window, negatives, seed):
+def test_a_pass_equals_the_reference(cbow, hierarchical, counts, dim, window, negatives, reuse, seed):
     chance = np.random.default_rng(seed)
     ids = chance.choice(len(counts), 50, p=counts / counts.sum()).astype(np.int32)
     ids[20] = ids[21]  # Words repeat within a window, and side by side too.
     ids = np.insert(ids, chance.integers(0, len(ids), 2), lx.LINE_END)
     targets = training.hierarchical_softmax(counts) if hierarchical else training.negative_sampling(counts, negatives)
     inputs = training.zero_matrix(len(counts), dim)
-    trainer = WindowTrainer(InputLayer(inputs), targets, Windows(keep_thresholds(counts, 0), window, cbow, dim))
+    trainer = WindowTrainer(InputLayer(inputs), targets, Windows(keep_thresholds(counts, 0), window, cbow, dim, reuse))
     for matrix in (inputs, trainer.outputs):
         matrix[:, :dim] = chance.normal(0, 1.5 / dim**0.25, (len(counts), dim))
     expected_inputs, expected_outputs = inputs.astype(float), trainer.outputs.astype(float)
     with np.errstate(over="ignore"):
-        expected = reference_pass(expected_inputs, expected_outputs, targets, ids, window, cbow, (0.01, 0.005), seed)
+        expected = reference_pass(
+            expected_inputs, expected_outputs, targets, ids, window, cbow, (0.01, 0.005), seed, reuse
+        )
 
     loss, examples = trainer(ids.copy(), 0.01, 0.005, seed)
 

@@ -77,6 +77,8 @@ class WindowTrainer:
     def __call__(self, ids: lx.Ints, first_rate: float, last_rate: float, seed: int) -> tuple[float, int]:
         """Returns the summed loss, and the number of examples that it is summed over."""
         inputs, outputs, ring, all_copies = workspace = self._free.pop()
+        if not self._windows.reuse_noise:
+            outputs = outputs._replace(lag=len(ids))
         try:
             for copies in all_copies:
                 copies.fetch()

@@ -127,7 +127,8 @@ class Word2VecTrainer:
 
         threads = self._threads_in_a_run()
         sharing = self._sharing(parts, counts * (keep / 2**32), on_inputs)
-        make = partial(_window_trainer, targets, keep, options, parts, scales, sharing, on_outputs)
+        windows = Windows(keep, options.window, options.mode == "cbow", options.dim, not is_small(corpus.tokens))
+        make = partial(_window_trainer, targets, windows, parts, scales, sharing, on_outputs)
         rows = len(self.inputs) + threads * len(sharing.inputs.rows)
         runs = [make(inputs[:rows], threads) for inputs in self._inputs_of_runs()]
         if further:
@@ -246,8 +247,7 @@ class Word2VecTrainer:
 
 def _window_trainer(
     targets: Targets,
-    keep: lx.Codes,
-    options: Word2VecOptions,
+    windows: Windows,
     parts: Parts,
     scales: lx.Floats,
     sharing: Sharing,
@@ -255,8 +255,7 @@ def _window_trainer(
     inputs: lx.Floats,
     threads: int,
 ) -> WindowTrainer:
-    windows = Windows(keep, options.window, options.mode == "cbow", options.dim)
-    sharing = sharing._replace(outputs=busy_outputs(targets, output_strengths, options.dim, threads))
+    sharing = sharing._replace(outputs=busy_outputs(targets, output_strengths, windows.dim, threads))
     return WindowTrainer(InputLayer(inputs, parts, scales), targets, windows, threads, sharing)
 
 

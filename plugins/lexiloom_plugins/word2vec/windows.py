@@ -50,6 +50,8 @@ class Windows(NamedTuple):
     cbow: bool
     dim: int = sys.maxsize
     """The floats of a row that are not padding. By default, all."""
+    reuse_noise: bool = True
+    """Whether a noise word serves several positions. That is quicker, but a little worse on a small corpus."""
 
 
 def keep_thresholds(counts: lx.Longs | lx.Doubles, sample: float) -> lx.Codes:
