@@ -25,7 +25,8 @@ _COLUMNS = ["made by", "seconds", "STS-B dev"]
 
 
 def multilingual(language: str) -> None:
-    print_table(_COLUMNS, [_ours(MULTILINGUAL, NEWS if language == "en" else CORPORA[language], language)])
+    corpora = [CORPORA["en"], NEWS] if language == "en" else [CORPORA[language]]
+    print_table(_COLUMNS, [_ours(MULTILINGUAL, corpus, language) for corpus in corpora])
 
 
 def multilingual_peer() -> None:

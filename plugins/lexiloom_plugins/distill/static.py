@@ -34,7 +34,8 @@ class StaticEmbedder(lx.TextEmbedder):
             self._table.rows[self._unknown] = -1
         # Whether a token says anything about its text. SentencePiece reads an unknown word as a space and <unk>.
         self._is_telling = np.ones(len(self._table.rows), np.bool_)
-        self._is_telling[[vocab[token] for token in (*_SPACES, self.tokenizer.unknown_token) if token in vocab]] = False
+        silent = [*_SPACES, *filter(None, [self.tokenizer.unknown_token])]
+        self._is_telling[[vocab[token] for token in silent if token in vocab]] = False
 
     def embed_batch(self, texts: list[str]) -> lx.Floats:
         ids, offsets = self.tokenizer.encode_ids(texts)
