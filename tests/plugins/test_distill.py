@@ -10,8 +10,8 @@ from sklearn.decomposition import PCA
 
 import lexiloom as lx
 from lexiloom import testing
+from lexiloom.kernels import add_rows
 from lexiloom_plugins.distill.pieces import piece_arrays
-from lexiloom_plugins.distill.sums import add_rows
 from tests.support import TOPICS, hub_model
 
 LINES = ["cat dog cat 北京", "red cat 上海 dog"]

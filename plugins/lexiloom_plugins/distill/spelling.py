@@ -9,9 +9,20 @@ from itertools import compress
 import numpy as np
 
 import lexiloom as lx
-from lexiloom.kernels import MISSING, NOT_A_WORD, ROOT, Trie, add_words, cached_property, child, int64, kernel, new_trie
+from lexiloom.kernels import (
+    MISSING,
+    NOT_A_WORD,
+    ROOT,
+    Trie,
+    add_rows,
+    add_words,
+    cached_property,
+    child,
+    int64,
+    kernel,
+    new_trie,
+)
 from lexiloom_plugins.distill.pieces import plain_texts, stored_pieces
-from lexiloom_plugins.distill.sums import add_rows
 
 _LONGEST_PART = 32
 # The cost of a spelling: first the characters that it skips, then its parts, less the squares of their lengths.

@@ -7,9 +7,9 @@ from typing import Literal, Self
 import numpy as np
 
 import lexiloom as lx
+from lexiloom.kernels import add_rows
 from lexiloom_plugins.distill import StaticOptions
 from lexiloom_plugins.distill.checkpoint import Checkpoint
-from lexiloom_plugins.distill.sums import add_rows
 
 _SPACES = ("▁", "Ġ")
 _TEXTS_IN_A_SUM = 1024

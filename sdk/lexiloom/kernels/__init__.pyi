@@ -39,6 +39,7 @@ from .strips import add_strip as add_strip
 from .strips import store_strip as store_strip
 from .strips import strip_plus as strip_plus
 from .strips import zero_strip as zero_strip
+from .sums import add_rows as add_rows
 from .team import Team as Team
 from .tiles import HAS_INT16_PRODUCT as HAS_INT16_PRODUCT
 from .tiles import TILE_COLUMNS as TILE_COLUMNS

@@ -6,13 +6,14 @@ import hashlib
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import compress
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lexiloom.base.arguments import check_k, checks_keywords
-from lexiloom.base.arrays import Floats, Ints, Longs
+from lexiloom.base.arrays import Bools, Floats, Ints, Longs
 from lexiloom.base.errors import InputError, OptionError, check_choice
 from lexiloom.base.notebook import html_table
 from lexiloom.base.progress import ProgressCallback, watch
@@ -28,7 +29,7 @@ from lexiloom.vectors.embedder import cosine, embed_compared
 from lexiloom.vectors.neighbours import Neighbours, best_rows, unit
 from lexiloom.vectors.query import Query, parse_query
 from lexiloom.vectors.storage import kept_arrays, save, stored_arrays, table_arguments
-from lexiloom.vectors.table import Subwords, WordTable
+from lexiloom.vectors.table import LazyVectors, Subwords, WordTable
 from lexiloom.vectors.texts import is_text
 
 if TYPE_CHECKING:
@@ -279,21 +280,22 @@ class Model(WordTable):
 
         rows = self._rows_of_tokens(tokens)
         weights = sif_weights(rows, self.counts, len(self)) if sif else np.ones(len(rows), np.float32)
-        if subwords := find(self, Subwords):
-            own = zip(tokens, rows.tolist(), self.words_at(rows), strict=True)
-            spelt = [token if row < 0 else word for token, row, word in own]
-            matrix, known = subwords.compose([word if word.strip() else "" for word in spelt])
-            rows = np.where(known, np.arange(len(rows)), -1).astype(np.int32)
+        subwords, known = find(self, Subwords), rows >= 0
+        if subwords and isinstance(self._vectors, LazyVectors):
+            tables = [_numbered(subwords.compose(self.words_at(rows[known]))[0], known)]
         elif self.precision == "float32":
-            matrix = self.vectors
+            tables = [(self.vectors, rows)]
         else:
-            known = rows >= 0
-            matrix = self.matrix()[rows[known]]
-            rows = np.where(known, np.cumsum(known) - 1, -1).astype(np.int32)
-        matrix.flags.writeable = False
+            tables = [_numbered(self.matrix()[rows[known]], known)]
+        if subwords and len(lacking := np.flatnonzero(~known)):
+            words = [word if word.strip() else "" for word in compress(tokens, (~known).tolist())]
+            composed, has_parts = subwords.compose(words)
+            tables.append(_numbered(composed, ~known))
+            tables[-1][1][lacking[~has_parts]] = -1
         if unknown := self.tokenizer.unknown_token:
-            rows[[token == unknown for token in tokens]] = -1
-        return TokenRows(matrix, rows, weights)
+            for _, numbers in tables:
+                numbers[[token == unknown for token in tokens]] = -1
+        return TokenRows(tables, weights)
 
     def __repr__(self) -> str:
         precision = "" if self.precision == "float32" else f", {self.precision}"
@@ -323,6 +325,11 @@ def _unpickled(arrays: Arrays, described: dict[str, Any], registry_key: str | No
     for array in arrays.values():
         array.flags.writeable = False
     return Model(**table_arguments(arrays), **described, plugins=registry_with_key(registry_key))
+
+
+def _numbered(matrix: Floats, chosen: Bools) -> tuple[Floats, Ints]:
+    """A matrix that has a row for each chosen token, with each token's row in it, or -1."""
+    return matrix, np.where(chosen, np.cumsum(chosen) - 1, -1).astype(np.int32)
 
 
 def _cosmul(cosines: Floats, positives: int) -> Floats:

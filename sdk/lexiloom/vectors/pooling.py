@@ -9,7 +9,7 @@ import numpy as np
 from lexiloom.base.arrays import Floats, Ints, Longs
 from lexiloom.base.errors import EmptyTextError, InputError
 from lexiloom.base.report import Report
-from lexiloom.kernels.jit import kernel
+from lexiloom.kernels.sums import add_rows
 from lexiloom.tokens.batch import TokenBatch
 from lexiloom.tokens.tokenizer import Tokenizer
 
@@ -17,10 +17,9 @@ SIF_SMOOTHING = 1e-3
 
 
 class TokenRows(NamedTuple):
-    """Token `i` has the vector `matrix[rows[i]]` and the weight `weights[i]`, or none if `rows[i]` is -1."""
+    """Token `i` has the weight `weights[i]`, and the vector `matrix[rows[i]]` of the table where that is not -1."""
 
-    matrix: Floats
-    rows: Ints
+    tables: list[tuple[Floats, Ints]]
     weights: Floats
 
 
@@ -49,18 +48,23 @@ def pool_texts(
 
     def pool(tokens: TokenBatch) -> tuple[Floats, dict[int, str], Counter[str]]:
         found = look_up(tokens.lexicon)
-        pooled = np.empty((len(tokens.rows) - 1, dim), np.float32)
-        known = mean_rows(*found, tokens.ids, tokens.rows, pooled)
+        pooled = np.zeros((len(tokens.rows) - 1, dim), np.float32)
+        known, is_unknown = np.zeros(len(pooled), np.int64), np.ones(len(tokens.lexicon), np.bool_)
+        for matrix, rows in found.tables:
+            matrix.flags.writeable = False  # A writable one would need a kernel of its own.
+            known += add_rows(matrix, rows, found.weights, tokens.ids, tokens.rows, pooled)
+            is_unknown &= rows < 0
+        pooled /= np.maximum(known, 1)[:, None].astype(np.float32)
         if not np.isfinite(pooled).all():
             raise InputError("The model is damaged: some of its vectors hold NaN or infinity.")
-        counts = np.bincount(tokens.ids, minlength=len(found.rows))
+        counts = np.bincount(tokens.ids, minlength=len(is_unknown))
         unknown: Counter[str] = Counter()
-        for index in np.flatnonzero((found.rows < 0) & (counts > 0)).tolist():
+        for index in np.flatnonzero(is_unknown & (counts > 0)).tolist():
             if tokens.lexicon[index].strip():
                 unknown[tokens.lexicon[index]] += int(counts[index])
         return pooled, {row: tokens.texts.texts[row] for row in np.flatnonzero(known == 0).tolist()}, unknown
 
-    parts = [np.zeros((0, dim), np.float32)]
+    parts: list[Floats] = []
     empty_rows: list[int] = []
     all_unknown: Counter[str] = Counter()
     done = 0
@@ -72,24 +76,5 @@ def pool_texts(
         all_unknown.update(unknown)
         parts.append(vectors)
         done += len(vectors)
-    return np.concatenate(parts), Report(unknown_tokens=dict(all_unknown), empty_rows=tuple(empty_rows))
-
-
-@kernel
-def mean_rows(vectors: Floats, row_of: Ints, weights: Floats, ids: Ints, offsets: Longs, means: Floats) -> Longs:
-    """Fill `means`, and return how many tokens went into each."""
-    known = np.zeros(len(means), np.int64)
-    dim = vectors.shape[1]
-    sums = np.empty(dim, np.float64)  # float32 would drift over a long text.
-    for text in range(len(means)):
-        for d in range(dim):
-            sums[d] = 0
-        for token in range(offsets[text], offsets[text + 1]):
-            row, weight = row_of[ids[token]], weights[ids[token]]
-            if row >= 0:
-                known[text] += 1
-                for d in range(dim):
-                    sums[d] += weight * vectors[row, d]
-        for d in range(dim):
-            means[text, d] = sums[d] / max(known[text], 1)
-    return known
+    joined = parts[0] if len(parts) == 1 else np.concatenate([np.zeros((0, dim), np.float32), *parts])
+    return joined, Report(unknown_tokens=dict(all_unknown), empty_rows=tuple(empty_rows))

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from lexiloom import Floats, Ints, Longs
-from lexiloom.kernels import int64, kernel, prefetch
+from lexiloom.base.arrays import Floats, Ints, Longs
+from lexiloom.kernels.jit import int64, kernel
+from lexiloom.kernels.simd import prefetch
 
 _BLOCK = 256  # Tokens in a partial sum. One running sum would drift over a long text.
 _AHEAD = 4  # Most of the time goes in waiting for rows, so each is asked for this many tokens early.
