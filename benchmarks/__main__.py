@@ -47,6 +47,8 @@ BENCHMARKS = {
     "distill-zh": "distilling:multilingual:zh",
     "distill-en": "distilling:multilingual:en",
     "distill-english": "distilling:english",
+    "distill-peer": "distilling:multilingual_peer",
+    "distill-small": "distilling:small_files",
     "distill-embedding": "distilling:embedding",
     "indexes": "indexes:run",
     "app": "app:run",

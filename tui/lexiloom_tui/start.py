@@ -20,4 +20,7 @@ def main() -> None:
     try:
         run_command()
     finally:
-        gc.freeze()  # Or Python would spend a sixth of a second at exit on collecting what numba and numpy hold.
+        # Or Python would spend a sixth of a second at exit on collecting what numba and numpy hold. torch's compiler
+        # would report what was never collected as leaks.
+        if "torch" not in sys.modules:
+            gc.freeze()
