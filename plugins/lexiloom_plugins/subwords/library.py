@@ -55,8 +55,8 @@ class LibraryStage(SubwordStage):
             tuple(token["content"] for token in self._added.values() if token["special"]),
         )
         # A unigram model also has its special tokens among its pieces, and so spells them whatever the library is told.
-        special = {number for number, token in self._added.items() if token["special"]}
-        self._special_pieces = special - {model["unk_id"]} if model["type"] == "Unigram" else set()
+        special_ids = {number for number, token in self._added.items() if token["special"]}
+        self._special_pieces = special_ids - {model["unk_id"]} if model["type"] == "Unigram" else set()
         super().__init__(options, vocab, markers, self._splitter())
 
     def encode(self, text: str) -> lx.Encoded:

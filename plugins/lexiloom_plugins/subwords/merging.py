@@ -28,7 +28,8 @@ class MergeSpace(NamedTuple):
 
     @classmethod
     def for_symbols(cls, count: int) -> "MergeSpace":
-        return cls(*np.empty((3, count + 1), np.int32), np.empty(4 * count + 4, np.int64))
+        following, preceding, merged = np.empty((3, count + 1), np.int32)
+        return cls(following, preceding, merged, np.empty(4 * count + 4, np.int64))
 
 
 def is_plain_bpe(model: Mapping[str, Any]) -> bool:

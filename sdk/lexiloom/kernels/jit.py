@@ -48,8 +48,8 @@ def helper(function: Function) -> Function:
     Leaving out numba's runtime removes the reference counting of array arguments, whose atomic updates would
     otherwise cost more than the work, and make threads that share an array wait for each other.
     """
-    options = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    options |= {"nopython": True, "error_model": "numpy", "boundscheck": None}
+    options: dict[str, object] = {"nopython": True, "error_model": "numpy", "boundscheck": None}
+    options |= {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, HelperDispatcher(function, targetoptions=options, pipeline_class=HelperCompiler))
 
 
