@@ -8,7 +8,7 @@ import json
 import os
 import shlex
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from statistics import mean
@@ -87,7 +87,11 @@ def choose() -> None:
 
 
 def _compare(
-    language: str, corpus: Path, trainer: str, options: dict[str, Any], peers: dict[str, tuple[Sequence[object], Path]]
+    language: str,
+    corpus: Path,
+    trainer: str,
+    options: dict[str, Any],
+    peers: Mapping[str, tuple[Sequence[object], Path]],
 ) -> None:
     sets = LANGUAGES[language].sets
     options = options | {"tokenizer": "whitespace"}
