@@ -4,6 +4,8 @@ Ids come from a kernel of ours where there is one for the model. The rest goes t
 """
 
 import math
+import os
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
@@ -13,7 +15,6 @@ from typing import Any
 import numpy as np
 
 import lexiloom as lx
-from lexiloom.kernels import ForkSafeLock
 from lexiloom_plugins.subwords.memo import Memo
 from lexiloom_plugins.subwords.options import Subwords
 from lexiloom_plugins.subwords.splitting import Splitter
@@ -27,7 +28,12 @@ LONGEST_PIECE = 1 << 16
 """A kernel's working memory holds so many characters. It declines a text that has a longer piece."""
 SURROGATES = slice(0xD800, 0xE000)
 
-_making_kernel = ForkSafeLock()
+_making_kernel = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    # Making a kernel imports modules. A child that was forked meanwhile would wait for ever on their import locks.
+    os.register_at_fork(
+        before=_making_kernel.acquire, after_in_parent=_making_kernel.release, after_in_child=_making_kernel.release
+    )
 
 
 class SubwordStage(ABC):
