@@ -183,3 +183,20 @@ def test_search_gives_the_row_that_a_spreadsheet_shows(topic_loom, tmp_path):
 def test_a_preview_offers_the_columns(tmp_path, content, expected):
     (tmp_path / "a.csv").write_text(content, encoding="utf-8")
     assert lx.preview(tmp_path / "a.csv")[1:] == expected
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("document", ["word " * 3000, "A line, with a comma.\n" * 300], ids=["long", "many-lines"])
+def test_the_separator_is_found_beyond_a_long_document(document, separator, tmp_path):
+    texts = [f"{document}{number}" for number in range(4)]
+    pandas.DataFrame({"text": texts, "label": 1}).to_csv(tmp_path / "a.csv", sep=separator, index=False, header=False)
+    assert list(lx.read_rows(tmp_path / "a.csv", column=0)) == texts
+    assert list(lx.read_rows(tmp_path / "a.csv", column=1)) == ["1"] * 4
+
+
+def test_a_stray_cell_in_a_sheets_far_corner_is_named_as_the_cause(tmp_path):
+    with pandas.ExcelWriter(tmp_path / "a.xlsx", engine="xlsxwriter") as book:
+        pandas.DataFrame({"text": ["a"]}).to_excel(book, sheet_name="one")
+        book.sheets["one"].write("XFD1048576", "x")
+    with pytest.raises(lx.InputError, match="stray cell"):
+        list(lx.read_rows(tmp_path / "a.xlsx", column="text"))

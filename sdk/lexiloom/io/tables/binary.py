@@ -50,7 +50,9 @@ def workbook_table(file: InputFile, column: Column | None, sheet: str | int | No
         shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
         sheets = [read(it.name) for it in workbook.sheets_metadata if (it.typ, it.visible) == shown]
     except CalamineError as error:
-        raise InputError(f"Cannot read {file.name} as a workbook: {error}. Save it as .xlsx, or as text.") from None
+        is_too_large = "Cell limit" in str(error)
+        advice = "Delete any stray cell far from the table." if is_too_large else "Save it as .xlsx, or as text."
+        raise InputError(f"Cannot read {file.name} as a workbook: {error}. {advice}") from None
     filled = [each for each in sheets if each.height]
     refusals = []
     for each in filled:

@@ -81,10 +81,12 @@ def _grid_columns(headings: Sequence[str], grid: Sequence[Any]) -> Columns:
 
 def _unique_names(headings: Sequence[str]) -> list[str]:
     names: dict[str, None] = {}
-    given = set(headings)
+    taken = set(headings)
     for position, heading in enumerate(headings):
         is_usable = heading and heading not in names
-        names[heading if is_usable else free_name(heading or f"column_{position}", given | names.keys())] = None
+        name = heading if is_usable else free_name(heading or f"column_{position}", taken)
+        names[name] = None
+        taken.add(name)
     return list(names)
 
 

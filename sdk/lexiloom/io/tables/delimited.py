@@ -14,7 +14,9 @@ from lexiloom.io.text import MAX_CHARACTERS
 
 _SEPARATORS = "\t,;|"
 _NO_SEPARATOR = "\x1f"  # For a table of one column, where a comma can only be part of the text.
-_SAMPLE_LINES, _QUOTING_LINES = 200, 5000
+_SAMPLE_ROWS, _SAMPLE_CHARACTERS = 200, 1 << 20
+_QUOTING_LINES = 5000
+_MOST_AHEAD = 1 << 24  # The characters that may be read ahead, to see how quotes are used.
 _QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
 # Where a mark is likely to be part of a text: before a space, or as a decimal comma.
 _IN_PROSE = {",": re.compile(r", |(?<=\d),(?=\d)"), ";": re.compile("; "), "|": re.compile(r" \| ")}
@@ -37,13 +39,27 @@ def delimited_table(
     rest_of_line: bool = False,
 ) -> Table:
     """With `rest_of_line`, the last cell of a row takes any further separators as text."""
-    sample = list(islice(lines, _SAMPLE_LINES))
+    sample = _first_lines(lines)
     layout = _layout(name, sample, column, separator)
     rows = _rows(name, chain(sample, lines), layout, rest_of_line, checked=column is not None)
     table = under_header(name, rows, column, "line", layout.first_row if isinstance(column, str) else None)
     if layout.width > 1:  # With one column, a blank line is an empty cell.
         table.rows = (row for row in table.rows if len(row.cells) > 1 or extent(row.cells))
     return table
+
+
+def _first_lines(lines: Iterator[str]) -> list[str]:
+    """Those of the first rows, whole. A cell may hold a long document, so they do not end inside quotes."""
+    sample = []
+    rows = characters = quotes = 0
+    for line in lines:
+        sample.append(line)
+        characters, quotes = characters + len(line) + 1, quotes + line.count('"')
+        ends_a_row = quotes % 2 == 0
+        rows += ends_a_row
+        if characters >= _MOST_AHEAD or (ends_a_row and (rows >= _SAMPLE_ROWS or characters >= _SAMPLE_CHARACTERS)):
+            break
+    return sample
 
 
 def _layout(name: str, sample: list[str], column: Column | None, given: str | None) -> _Layout:
@@ -77,12 +93,12 @@ def _header(name: str, sample: list[str], head: list[Row], column: str, mark: st
 
 def _choose_separator(name: str, sample: list[str], heads: dict[str, list[Row]], is_needed: bool) -> str:
     """The mark that divides most rows. Of several, the one that looks least like a part of the text."""
+    bare = _QUOTED.sub("", "\n".join(sample))
 
     def merit(mark: str) -> tuple[bool, ...]:
         widths = [len(row.cells) for row in heads[mark] if extent(row.cells)]
         divides = sum(width > 1 for width in widths) > len(widths) / 2
         is_even = widths.count(_usual_width(heads[mark])) > 0.9 * len(widths)
-        bare = _QUOTED.sub("", "\n".join(sample))
         is_prose = mark in _IN_PROSE and len(_IN_PROSE[mark].findall(bare)) == bare.count(mark)
         return divides, mark == "\t", not is_prose, is_even
 
@@ -100,11 +116,11 @@ def _choose_separator(name: str, sample: list[str], heads: dict[str, list[Row]],
 
 def _loose_rows(sample: list[str], mark: str) -> list[Row]:
     """A first look, in which a quote that nothing closes must not hide the lines after it."""
-    lines = [line[:10_000] for line in sample]
     try:
-        return list(_quoted_rows("", lines, mark, padded=True))
+        return list(islice(_quoted_rows("", sample, mark, padded=True), _SAMPLE_ROWS))
     except InputError:
-        return [Row(at, at, _QUOTED.sub(_without(mark), line).split(mark)) for at, line in enumerate(lines, 1)]
+        lines = enumerate(sample[:_SAMPLE_ROWS], 1)
+        return [Row(at, at, _QUOTED.sub(_without(mark), line).split(mark)) for at, line in lines]
 
 
 def _without(mark: str) -> Callable[[re.Match[str]], str]:
@@ -150,15 +166,26 @@ def _split(name: str, lines: Iterator[str], layout: _Layout, rest_of_line: bool)
         yield Row(number, number, line.split(mark))
     else:
         return
-    ahead = [line, *islice(lines, _QUOTING_LINES)]
-    if not layout.padded and _quotes_are_text(ahead[max(layout.first_row + 1 - number, 0) :], layout):
+    ahead, has_more = _lines_ahead(chain([line], lines))
+    if not layout.padded and _quotes_are_text(ahead[max(layout.first_row + 1 - number, 0) :], layout, has_more):
         for at, line in enumerate(chain(ahead, lines), number):
             yield Row(at, at, line.split(mark))
     else:
         yield from _quoted_rows(name, chain(ahead, lines), mark, layout.padded, number)
 
 
-def _quotes_are_text(lines: list[str], layout: _Layout) -> bool:
+def _lines_ahead(lines: Iterator[str]) -> tuple[list[str], bool]:
+    """Enough lines to judge the quotes by, and whether more may follow."""
+    ahead, characters = [], 0
+    for line in lines:
+        ahead.append(line)
+        characters += len(line)
+        if len(ahead) > _QUOTING_LINES or characters >= _MOST_AHEAD:
+            return ahead, True
+    return ahead, False
+
+
+def _quotes_are_text(lines: list[str], layout: _Layout, has_more: bool) -> bool:
     """GLUE's files, and many others with tabs, never quote a cell, and so a text may start with a quote of its own.
 
     In such a file each line has all the cells, and some cell has a quote where no CSV writer would leave one.
@@ -172,12 +199,12 @@ def _quotes_are_text(lines: list[str], layout: _Layout) -> bool:
         return False
     # A quoted cell may run over lines that happen to have as many cells. Doubled quotes then show that it is one.
     may_be_quoted = layout.width == 1 or any('""' in cell[1:-1] for cell in written)
-    return not (may_be_quoted and _parses(lines, layout.separator))
+    return not (may_be_quoted and _parses(lines, layout.separator, has_more))
 
 
-def _parses(lines: list[str], mark: str) -> bool:
+def _parses(lines: list[str], mark: str, has_more: bool) -> bool:
     """A window of the file may end inside a quoted cell, which one more quote closes."""
-    for ending in ([], ['"']) if len(lines) >= _QUOTING_LINES else ([],):
+    for ending in ([], ['"']) if has_more else ([],):
         with suppress(InputError):
             return bool(list(_quoted_rows("", [*lines, *ending], mark, padded=False)))
     return False
