@@ -50,6 +50,31 @@ def test_a_file_in_any_usual_form_gives_the_same_examples(tmp_path, name, conten
     assert examples == lx.Examples("classification", ["fine", "awful", "nice"], ["1", "0", "1"])
 
 
+@pytest.mark.parametrize("start", ["E-mail me" + " soon" * 3000, "A line, and more.\n" * 300], ids=["long", "lines"])
+def test_long_documents_are_examples_like_any_other(tmp_path, start):
+    frame = pd.DataFrame({"text": [f"{start * 2}{number}" for number in range(6)], "label": list("ababab")})
+    examples, _ = read(tmp_path, "a.tsv", frame.to_csv(sep="\t", index=False, lineterminator="\n"))
+    assert examples == lx.Examples("classification", frame.text.tolist(), frame.label.tolist())
+
+
+def test_json_may_hold_lists_of_labels_and_columns_that_are_not_text(tmp_path):
+    rows = [{"text": "a", "meta": {"b": 1}, "tags": ["x", "y"], "label": 1}, {"text": "c", "tags": [], "label": 0}]
+    content = "\n".join(map(json.dumps, rows))
+    assert read(tmp_path, "a.jsonl", content)[0] == lx.Examples("classification", ["a", "c"], ["1", "0"])
+    assert read(tmp_path, "a.jsonl", content, label="tags")[0] == lx.Examples("multilabel", ["a"], [("x", "y")])
+    assert lx.preview(tmp_path / "a.jsonl").text == "text"
+    with pytest.raises(lx.InputError, match="line 1: column 2 holds a list, not text"):
+        read(tmp_path, "a.jsonl", content, column="tags")
+    with pytest.raises(lx.InputError, match="line 1: expected a label or a list"):
+        read(tmp_path, "a.jsonl", content, label="meta")
+
+
+@pytest.mark.parametrize("headings", ["A,B", "option A,option B"])
+def test_an_exam_names_its_endings_by_letter(tmp_path, headings):
+    examples, _ = read(tmp_path, "a.csv", f"id,question,{headings},answer\n1,Who?,me,you,B\n2,Why?,so,no,a\n")
+    assert examples == lx.Examples("choice", ["Who?", "Why?"], [1, 0], [("me", "you"), ("so", "no")])
+
+
 def test_the_other_tasks_are_detected(tmp_path):
     assert read(tmp_path, "a.txt", "__label__a __label__b x\n__label__a y\n")[0].targets == [("a", "b"), ("a",)]
     scores = read(tmp_path, "a.csv", "".join(f"a cat {n},a dog {n},{n / 4}\n" for n in range(12)))[0]
@@ -72,6 +97,7 @@ def test_the_other_tasks_are_detected(tmp_path):
         ("text,label\nfine,1\nnice,1\n", "Every row has the label '1'"),
         ("text,label\n", "no row with both"),
         ("", "is empty"),
+        ("in O 0.9\nYork B-loc 0.8\n", "line 1: expected a token"),
         ("id,text\n1,fine\n2,awful\n", "does not have a column of labels"),
         ("a,b,c\nfine,1,x\nawful,0,y\n", "Name their columns"),
         ("text,label\nfine,1\ngood, cheap,0\n", "line 3"),

@@ -70,7 +70,9 @@ def occurrences(
 
 
 def _never_a_token(word: str, tokenizer: Tokenizer, row: PlacedText, span: tuple[int, int]) -> InputError:
-    pieces = [token.text for token in tokenizer.tokenize(row.text) if token.start < span[1] and token.end > span[0]]
+    tokens = tokenizer.tokenize_batch([row.text], offsets=True)  # As arrays, since the line may be a whole book.
+    starts, ends = (tokens.spans - tokens.texts.spans[0, 0]).T
+    pieces = [tokens.lexicon[at] for at in tokens.ids[(starts < span[1]) & (ends > span[0])].tolist()]
     place = f"{row.file}, line {row.line:,}" if row.file else f"text {row.line:,}"
     if not pieces:
         return InputError(

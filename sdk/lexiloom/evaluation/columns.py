@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 from lexiloom.base.errors import InputError
 from lexiloom.io.tables.header import extent, find_header
@@ -23,8 +23,21 @@ _TEXT = re.compile(r"text|sentence|review|content|文本|评论|内容", re.IGNO
 _ID = re.compile(r"id|idx|index|序号|编号", re.IGNORECASE)
 _PROMPT = re.compile(r"startphrase|prompt|question|context|ctx|premise|问题|题目", re.IGNORECASE)
 _ENDING = re.compile(r"(ending|choice|option|选项)[ _-]?[0-9a-z]", re.IGNORECASE)
+_LETTER = re.compile("[A-Z]")
 _RIGHT_ENDING = re.compile(r"label|answer|答案", re.IGNORECASE)
-_LABEL = re.compile(r"label|category|class|标签|类别", re.IGNORECASE)
+_LABEL = re.compile(r"labels?|category|class|标签|类别", re.IGNORECASE)
+
+
+class Nested(str):
+    """A list, an object or bytes, as JSON and Parquet may hold. It reads as an empty cell, and keeps its `value`."""
+
+    value: Any
+
+    @classmethod
+    def of(cls, value: object) -> Self:
+        cell = cls()
+        cell.value = value
+        return cell
 
 
 class Line(NamedTuple):
@@ -81,9 +94,8 @@ class SetTable:
 
     def ending_columns(self) -> tuple[int, list[int], int] | None:
         """For multiple choice, the columns of the prompt, of the endings, and of the right ending's number."""
-        endings = [at for at, heading in enumerate(self._headings) if _ENDING.fullmatch(heading)]
-        if len(endings) > 1 and (named := self._named([_PROMPT, None, _RIGHT_ENDING])):
-            return named[0], endings, named[1]
+        if named := self._named_endings():
+            return named
         last = self.width - 1
         numbers = {line.cell(last) for line in self.rows[1:]}
         if self._chosen != [None] * 3 or not 1 < len(numbers) < last or not all(map(str.isdecimal, numbers)):
@@ -124,6 +136,14 @@ class SetTable:
         ]
         return None if None in found else [at for at in found if at is not None]
 
+    def _named_endings(self) -> tuple[int, list[int], int] | None:
+        """Their headings are `ending0` or `option A`, or just letters, as in exams."""
+        for pattern in (_ENDING, _LETTER):
+            endings = [at for at, heading in enumerate(self._headings) if pattern.fullmatch(heading)]
+            if len(endings) > 1 and (named := self._named([_PROMPT, None, _RIGHT_ENDING])):
+                return None if named[0] in endings or named[1] in endings else (named[0], endings, named[1])
+        return None
+
     def _column(self, chosen: Column | None, pattern: re.Pattern[str]) -> int | None:
         if chosen is not None:
             header = self._header(str(chosen))
@@ -137,7 +157,8 @@ class SetTable:
 
     def _has_known_headings(self) -> bool:
         patterns = (_TEXT, _LABEL, _FIRST, _SECOND, _ENDING)
-        return sum(any(pattern.fullmatch(heading) for pattern in patterns) for heading in self._headings) > 1
+        known = sum(any(pattern.fullmatch(heading) for pattern in patterns) for heading in self._headings)
+        return known > 1 or self._named_endings() is not None
 
     def _are_sentences(self, at: int) -> bool:
         """Unlike ids, names and categories, they vary and have several words."""
@@ -177,7 +198,15 @@ def text_rows(table: Table) -> Iterable[Line]:
         keys = table.columns if isinstance(row.cells, dict) else range(len(row.cells))
         if index == 0 and isinstance(row.cells, dict):
             yield Line(0, table.columns)
-        yield Line(row.line, [table.text(row, key).strip() for key in keys])
+        yield Line(row.line, [_cell(table, row, key) for key in keys])
+
+
+def _cell(table: Table, row: Row, key: Column) -> str:
+    try:
+        return table.text(row, key).strip()
+    except InputError:  # That is no fault in a column that is not used.
+        cells: Any = row.cells
+        return Nested.of(cells[key])
 
 
 def trimmed(lines: Iterable[Line]) -> list[Line]:

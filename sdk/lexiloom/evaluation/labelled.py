@@ -1,15 +1,16 @@
 """Reading labelled examples: a table, fastText's `__label__` lines, CoNLL, or SQuAD's JSON."""
 
 import re
+import string
 from collections import Counter
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, compress, pairwise
 from typing import Any
 
 import msgspec
 
 from lexiloom.base.errors import InputError
-from lexiloom.evaluation.columns import SAMPLE_ROWS, Line, is_number, mostly, parse_rating
+from lexiloom.evaluation.columns import SAMPLE_ROWS, Line, Nested, is_number, mostly, parse_rating
 from lexiloom.evaluation.sets import TestSet
 from lexiloom.evaluation.tags import entity_spans, is_chunk_tag
 from lexiloom.prediction.examples import Answer, Entity, Examples, PredictionTask
@@ -17,6 +18,7 @@ from lexiloom.prediction.examples import Answer, Entity, Examples, PredictionTas
 LABEL_PREFIX = "__label__"
 
 _MOST_NUMBERED_CLASSES = 10  # Half stars from 0.5 to 5 are still classes.
+_LETTERS = {letter: at for at, letter in enumerate(string.ascii_uppercase)}
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 _UNSPACED = re.compile("[\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff]")
 
@@ -31,7 +33,7 @@ def read_examples(file: TestSet, task: PredictionTask | None = None) -> Examples
     elif not file.has_chosen_columns and mostly([LABEL_PREFIX in line for line in head]):
         examples = _label_lines(file, task)
     elif task == "tagging" or (task is None and not file.has_chosen_columns and file.has_tags()):
-        examples = _tagged_sentences(file)
+        examples = _tagged_sentences(file, may_be_plain=task == "tagging")
     else:
         examples = _table_rows(file, task)
     if task not in (None, examples.task) and (task, examples.task) != ("classification", "multilabel"):
@@ -86,31 +88,21 @@ def _table_rows(file: TestSet, task: PredictionTask | None) -> Examples:
     if task == "choice" and endings is None:
         raise InputError(f"{file.name} should have a prompt, two or more endings, and the right ending's number.")
     text, others, label = endings or table.example_columns()
-    rows = table.below_header()
-    if rows is None:
-        counts = Counter(line.cell(label) for line in table.rows)
-        is_numeric = mostly([is_number(line.cell(label)) for line in table.rows[:SAMPLE_ROWS]])
-
-        def is_data(line: Line) -> bool:
-            name = line.cell(label)
-            return is_number(name) if is_numeric else bool(name) and counts[name] > 1
-
-        rows = file.data_rows(is_data)
+    rows = _rows_under_headings(file, label)
     if rows and (header := table.header_above(rows[0])):
         second = [header.cell(at) for at in others] if endings else next(map(header.cell, others), None)
         named = {"column": header.cell(text), "pair": second, "label": header.cell(label)}
         file.headings = {role: heading for role, heading in named.items() if heading}
     if wide := next((line for line in rows if len(line.cells) > table.width and any(line.cells[table.width :])), None):
         raise file.error(wide.number, "expected a text and a label; `column` and `label` choose among more")
-    _note_unlabelled(file, [line.number for line in rows if not line.cell(label)])
-    rows = [line for line in rows if line.cell(label)]
-    texts, labels = [line.cell(text) for line in rows], [line.cells[label] for line in rows]
+    file.check_texts(rows, [text, *others])
+    labels = [_label_of(file, line, label, task) for line in rows]
+    _note_unlabelled(file, [line.number for line, own in zip(rows, labels, strict=True) if not own])
+    rows, labels = list(compress(rows, labels)), list(filter(None, labels))
+    texts = [line.cell(text) for line in rows]
     if endings:
         return _choices(file, rows, texts, others, labels)
-    pairs = [line.cell(others[0]) for line in rows] if others else None
-    if task == "multilabel":
-        return with_labels(texts, [_listed_labels(cell) for cell in labels], pairs, task)
-    examples = with_labels(texts, labels, pairs, task)
+    examples = with_labels(texts, labels, [line.cell(others[0]) for line in rows] if others else None, task)
     if examples.task == "classification":
         counts = Counter(examples.targets)
         lone = [(line, name) for line, name in zip(rows, examples.targets, strict=True) if counts[name] == 1]
@@ -119,19 +111,40 @@ def _table_rows(file: TestSet, task: PredictionTask | None) -> Examples:
     return examples
 
 
-def _listed_labels(cell: str) -> tuple[str, ...]:
-    return tuple(filter(str.strip, re.split("[,;|，；、]", cell))) or (cell,)
+def _rows_under_headings(file: TestSet, label: int) -> list[Line]:
+    """Where no heading is known, the data start at the first label that looks like the others."""
+    table = file.table
+    if (rows := table.below_header()) is not None:
+        return rows
+    if mostly([is_number(line.cell(label)) for line in table.rows[:SAMPLE_ROWS]]):
+        return file.data_rows(lambda line: is_number(line.cell(label)))
+    counts = Counter(filter(None, (line.cell(label) for line in table.rows)))
+    return file.data_rows(lambda line: counts[line.cell(label)] > 1)
 
 
-def _choices(file: TestSet, rows: list[Line], prompts: list[str], endings: list[int], labels: list[str]) -> Examples:
+def _label_of(file: TestSet, line: Line, at: int, task: PredictionTask | None) -> str | tuple[str, ...]:
+    """A row's label, or its several labels. It is empty if the row has none."""
+    cell = line.cell(at)
+    if isinstance(cell, Nested):
+        if not isinstance(cell.value, list) or not all(isinstance(name, str | int | float) for name in cell.value):
+            raise file.error(line.number, "expected a label or a list of labels")
+        return tuple(filter(str.strip, map(str, cell.value)))
+    if cell and task == "multilabel":
+        return tuple(filter(str.strip, re.split("[,;|，；、]", cell))) or (cell,)
+    return cell
+
+
+def _choices(file: TestSet, rows: list[Line], prompts: list[str], endings: list[int], labels: list[Any]) -> Examples:
     pairs = [tuple(filter(None, map(line.cell, endings))) for line in rows]
-    numbers = [parse_rating(label) for label in labels]
+    numbers = [parse_rating(str(label)) for label in labels]
     first = 1 if 0 not in numbers and len(endings) in numbers else 0  # Some sets count from 1.
+    if all(number is None for number in numbers):
+        numbers = [_LETTERS.get(str(label).upper()) for label in labels]
     targets = []
     for line, number, choices in zip(rows, numbers, pairs, strict=True):
         has_gap = not all(map(line.cell, endings[: len(choices)]))
         if number is None or number - first not in range(len(choices)) or has_gap:
-            raise file.error(line.number, "expected a prompt, its endings, and the right ending's number")
+            raise file.error(line.number, "expected a prompt, its endings, and the right ending's number or letter")
         targets.append(int(number) - first)
     return Examples("choice", prompts, targets, pairs)
 
@@ -154,10 +167,10 @@ def _label_lines(file: TestSet, task: PredictionTask | None) -> Examples:
     return with_labels(texts, labels, None, task)
 
 
-def _tagged_sentences(file: TestSet) -> Examples:
+def _tagged_sentences(file: TestSet, may_be_plain: bool) -> Examples:
     """Tokens are joined by spaces, except beside Chinese. A plain tag, such as a part of speech, marks one token."""
-    sentences = file.tagged(any_tags=True)
-    is_chunked = mostly([is_chunk_tag(tag) for sentence in sentences for _, tag in sentence])
+    sentences = file.tagged(any_tags=True) if may_be_plain else []
+    is_chunked = not may_be_plain or mostly([is_chunk_tag(tag) for sentence in sentences for _, tag in sentence])
     texts, targets = [], []
     for sentence in file.tagged() if is_chunked else sentences:
         words = [word for word, _ in sentence]

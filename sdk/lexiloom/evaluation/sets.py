@@ -13,6 +13,7 @@ from lexiloom.evaluation.columns import (
     MAX_HEADING_ROWS,
     SAMPLE_ROWS,
     Line,
+    Nested,
     SetTable,
     is_number,
     is_text,
@@ -33,6 +34,7 @@ from lexiloom.kernels.caching import cached_property
 Task = Literal["analogy", "similarity", "sts", "classification", "ner", "segmentation"]
 
 _SQUAD = re.compile(r'"paragraphs"\s*:\s*\[\s*\{')
+_MOST_TAGGED_FIELDS = 12  # A longer line is prose, in which E-mail and O are not tags.
 _COMMENT = re.compile(r"#+( |[^\t,]*$)")
 
 
@@ -120,7 +122,8 @@ class TestSet:
     def has_tags(self) -> bool:
         """Tags in any column and with any delimiter count, so that `tagged` can say what is wrong with the layout."""
         head = [line for line in self.lines[: 2 * SAMPLE_ROWS] if line.strip(" \t,;") and not _COMMENT.match(line)]
-        return mostly([any(map(is_chunk_tag, re.split(r'[\s,;"]+', line))) for line in head])
+        rows = [re.split(r'[\s,;"]+', line, maxsplit=_MOST_TAGGED_FIELDS) for line in head]
+        return mostly([len(fields) <= _MOST_TAGGED_FIELDS and any(map(is_chunk_tag, fields)) for fields in rows])
 
     def questions(self) -> list[Question]:
         questions, section = [], "all"
@@ -137,6 +140,7 @@ class TestSet:
     def pairs(self) -> list[Pair]:
         first, second, rated = self.table.pair_columns()
         rows = self.data_rows(lambda line: is_number(line.cell(rated)))
+        self.check_texts(rows, [first, second])
         pairs = []
         for line in rows:
             if (rating := parse_rating(line.cell(rated))) is None or len(line.cells) > self.table.width:
@@ -187,6 +191,12 @@ class TestSet:
                 shown = self.lines[number - 1][:60]
                 self.notes.append(f"{self.name}, line {number:,} was taken as a heading: {shown!r}")
         return self.table.rows[first:]
+
+    def check_texts(self, rows: list[Line], columns: list[int]) -> None:
+        for line in rows if self._stored_rows else ():
+            for at in columns:
+                if isinstance(cell := line.cell(at), Nested):
+                    raise self.error(line.number, f"column {at} holds a {type(cell.value).__name__}, not text")
 
     def error(self, number: int, problem: str) -> InputError:
         return InputError(f"{self.name}, line {number:,}: {problem}: {self.lines[number - 1][:80]!r}")
