@@ -56,7 +56,7 @@ def _quality_rows(peers: dict[str, Callable[..., list[str]]]) -> Iterator[list[s
     for method in ("tfidf", "textrank", "phrases"):
         found[method] = [[keyword for keyword, _ in ranking] for ranking in lx.keywords(texts, 5, method)]
     for name, keywords in found.items():
-        scores = list(map(_f1, keywords, answers))
+        scores = list(map(_f1, keywords, answers, strict=False))
         yield [name, f"{mean(scores[: len(scores) // 2]):.3f}", f"{mean(scores[len(scores) // 2 :]):.3f}"]
 
 

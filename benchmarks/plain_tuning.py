@@ -63,7 +63,7 @@ class PlainPredictor(lx.Predictor):
             case "choice":
                 return [each.argmax().item() for each in logits]
             case "tagging":
-                return list(map(self._entities, texts, encoded.encodings, logits))
+                return list(map(self._entities, texts, encoded.encodings, logits, strict=False))
         spans: list[list[tuple[float, int, int]]] = [[] for _ in texts]
         for row, window, both in zip(encoded["overflow_to_sample_mapping"], encoded.encodings, logits, strict=True):
             own = [at for at, text in enumerate(window.sequence_ids) if text == 1]

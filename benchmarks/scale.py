@@ -87,7 +87,9 @@ def _ten_copies() -> Path:
         if not (folder / f"{mark}.txt").exists():
             renamed = {word: f"{word}q{mark}" for word in rare}
             with lx.open_output(folder / f"{mark}.txt") as file:
-                file.writelines((" ".join(map(renamed.get, line, line)) + "\n").encode() for line in lines)
+                file.writelines(
+                    (" ".join(map(renamed.get, line, line, strict=False)) + "\n").encode() for line in lines
+                )
     return folder
 
 

@@ -65,7 +65,7 @@ def test_word_similarity_equals_gensims(name, glove, gensim_glove, chinese, tmp_
 def test_sentence_similarity(glove, chinese):
     path = shared("eval/sts/stsb-en-dev.csv")
     first, second, ratings = (list(lx.read_rows(path, column=column)) for column in range(3))
-    cosines = list(map(glove.similarity, glove.embed(first), glove.embed(second)))
+    cosines = list(map(glove.similarity, glove.embed(first), glove.embed(second), strict=True))
     score = lx.evaluate(glove, path)
     assert (score.task, score.total) == ("sts", 1500)
     assert score.score == pytest.approx(spearmanr(cosines, np.float64(ratings))[0], abs=1e-4)

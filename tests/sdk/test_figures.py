@@ -138,7 +138,7 @@ def test_matplotlib_is_imported_only_to_draw_and_pyplot_never():
 
 def test_groups_in_every_form_and_unknown_words(topic_model, tmp_path, caplog):
     words, names = ["cat", "zebra", "red", "dog"], ["animal", "animal", "colour", "animal"]
-    (tmp_path / "w.csv").write_text("kind,word\n" + "".join(map("{},{}\n".format, names, words)))
+    (tmp_path / "w.csv").write_text("kind,word\n" + "".join(map("{},{}\n".format, names, words, strict=False)))
     by_group = {"animal": ["cat", "zebra", "dog"], "colour": ["red"]}
     for given, groups in [
         (by_group, None),

@@ -163,14 +163,7 @@ def test_word_queries_need_no_filters_plugin_either(topic_model, tmp_path, regis
 
 
 def test_asking_for_an_ability_never_trips_over_a_property():
-    class ReadsProperties(type):
-        """Tests an instance as Python 3.11 tests a protocol. Later versions do not read the property."""
-
-        def __instancecheck__(cls, thing):
-            return hasattr(thing, "vocab")
-
     tokenizer = lx.tokenizer("char")
     with pytest.raises(lx.PluginError):
         assert tokenizer.vocab
     assert lx.find(tokenizer, lx.Encoder) is None
-    assert lx.find(tokenizer, ReadsProperties("HasVocabulary", (), {})) is None

@@ -29,7 +29,7 @@ import sys, lexiloom as lx
 from lexiloom_tui.app import Opened, Workbench
 async def start(self):
     self.session.add(Opened("earlier", lx.Model(["a"], [[1.0]]), unsaved=True))
-    (await self.action_show("train")).run("long", lambda: lx.train("word2vec", {!r}, epochs=100_000))
+    (await self.action_show_view("vectors")).start("long", lambda notes: lx.train("word2vec", {!r}, epochs=100_000))
 Workbench._start = start
 """
 

@@ -45,7 +45,7 @@ def _mapped(path: Path, shapes: Shapes) -> list[lx.Floats] | None:
     try:
         with path.open("rb") as file:
             words = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY), np.float32)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     *arrays, checksums = np.split(words, ends)
     if list(lx.threaded_map(lambda array: zlib.crc32(array.data), arrays)) != checksums.view(np.uint32).tolist():

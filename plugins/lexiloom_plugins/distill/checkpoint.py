@@ -1,7 +1,7 @@
 """The files of a static checkpoint, as model2vec and sentence-transformers write them."""
 
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -10,7 +10,6 @@ import safetensors.numpy
 
 import lexiloom as lx
 
-Shape = TypeVar("Shape")
 Count = Annotated[int, msgspec.Meta(ge=1)]
 
 _STATIC_MODULES = ("StaticEmbedding", "SparseStaticEmbedding")
@@ -118,7 +117,7 @@ class Checkpoint:
         assert found is not None
         return found
 
-    def _read(self, file: str, shape: type[Shape]) -> Shape | None:
+    def _read[Shape](self, file: str, shape: type[Shape]) -> Shape | None:
         return _read_json(self.name, file, shape, self._revision)
 
 
@@ -131,12 +130,12 @@ def opens(name: str) -> dict[str, Any] | None:
     return {"model": name} if is_static else None
 
 
-def _read_json(checkpoint: str, file: str, shape: type[Shape], revision: str | None = None) -> Shape | None:
+def _read_json[Shape](checkpoint: str, file: str, shape: type[Shape], revision: str | None = None) -> Shape | None:
     path = lx.checkpoint_file(checkpoint, file, required=False, revision=revision)
     return None if path is None else _parsed(path, shape)
 
 
-def _parsed(path: Path, shape: type[Shape]) -> Shape:
+def _parsed[Shape](path: Path, shape: type[Shape]) -> Shape:
     try:
         return msgspec.json.decode(lx.read_text(path), type=shape)
     except msgspec.DecodeError as error:

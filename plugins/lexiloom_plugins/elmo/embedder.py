@@ -3,13 +3,13 @@
 import copy
 import hashlib
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any, Self, get_args
 
 import numpy as np
 import torch
 
 import lexiloom as lx
-from lexiloom.kernels import cached_property
 from lexiloom.training import Tensor, choose_device, limited_threads, survive_fork
 from lexiloom_plugins.elmo import storage
 from lexiloom_plugins.elmo.network import MARKS, Network, framed, word_bytes

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import h5py
 import msgspec
@@ -13,8 +13,6 @@ import numpy as np
 
 import lexiloom as lx
 from lexiloom_plugins.elmo.architecture import Architecture
-
-Shape = TypeVar("Shape")
 
 _OPTIONS, _WEIGHTS, _TOKENIZER = "options.json", "weights.hdf5", "tokenizer.loom"
 _MOST_COMPRESSION = 20  # Real weights hardly compress. Past this, a small file could claim any amount of memory.
@@ -104,7 +102,7 @@ def _options_for(weights: Path) -> Path:
     return others[0]
 
 
-def _read_json(path: Path, shape: type[Shape]) -> Shape:
+def _read_json[Shape](path: Path, shape: type[Shape]) -> Shape:
     try:
         return msgspec.json.decode(lx.read_text(path), type=shape)
     except msgspec.DecodeError as error:

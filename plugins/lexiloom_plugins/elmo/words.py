@@ -3,10 +3,11 @@
 Text that is already cut in that style stays as it is.
 """
 
+from functools import cached_property
+
 import regex
 
 import lexiloom as lx
-from lexiloom.kernels import cached_property
 
 _LETTER = r"[[\p{L}\p{N}\p{M}]--\p{Script=Han}]"
 _TOKEN = regex.compile(

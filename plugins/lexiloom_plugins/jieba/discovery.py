@@ -205,7 +205,14 @@ class WordFinder:
         rounded = np.round(evidence, 2) + 0.0  # Adding zero turns -0.0 into 0.0.
         columns = ngrams.count[rows], *rounded, self._ngrams.share_before(length, rows, SPEECH_VERBS)
         return list(
-            map(_Measured, words.texts, starts, *(column.tolist() for column in columns), pieces.words_by_row())
+            map(
+                _Measured,
+                words.texts,
+                starts,
+                *(column.tolist() for column in columns),
+                pieces.words_by_row(),
+                strict=False,
+            )
         )
 
     def _count_tokens(self, dictionary: Dictionary) -> dict[str, int]:

@@ -64,7 +64,7 @@ class Phrases:
         try:
             self._columns = columns = msgspec.convert(json.loads(stored), PhraseColumns)
             ends = np.array([columns.first_lengths, columns.last_lengths], np.int64).T.copy()
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise lx.InputError("The saved tokenizer is damaged: its phrases cannot be read.") from None
         self._rules = Rules.of(options.delimiter, options.connector_words)
         self._table = new_table(len(ends))

@@ -65,7 +65,7 @@ class LibraryStage(SubwordStage):
             self._with_special = tokenizers.Tokenizer.from_str(self._content)
         try:
             encoded: lx.Encoded = self._with_special.encode(text, None, False, False)
-        except (TypeError, UnicodeError):
+        except TypeError, UnicodeError:
             check_unicode(text)
             raise
         return encoded

@@ -1,5 +1,6 @@
 """`wordpiece`: BERT's tokenizer."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,6 @@ import numpy as np
 import tokenizers
 
 import lexiloom as lx
-from lexiloom.kernels import cached_property
 from lexiloom.training import has_capitals
 from lexiloom_plugins.subwords import checkpoints, files
 from lexiloom_plugins.subwords.learning import count_words, learn_merges

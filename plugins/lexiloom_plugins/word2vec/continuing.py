@@ -79,7 +79,7 @@ class Continuation:
         """Similar words occur together, so a word's centred vector is a far better start than zeros."""
         shares = (self.old + self.new)[self._rows] ** NOISE_POWER
         shares = (shares / shares.sum()).astype(np.float32)
-        centred: lx.Floats = vectors - shares @ vectors
+        centred = np.asarray(vectors - shares @ vectors, np.float32)
         spread = float(shares @ np.einsum("ij,ij->i", centred, centred))
         return centred * np.float32(_SELF_SCORE / max(spread, 1.0))
 

@@ -81,7 +81,7 @@ class Owner:
                 return
             # Summed in the senders' order, the result does not depend on who was first.
             sent, summed_rates = zip(*(self._received.pop(number) for number in range(rule.replicas)), strict=True)
-        merged = list(map(RowChanges.sum, zip(*sent, strict=True), self._spans))
+        merged = list(map(RowChanges.sum, zip(*sent, strict=True), self._spans, strict=True))
         for change, strengths in zip(merged, self._recipe.strengths, strict=True):
             with np.errstate(all="ignore"):  # The loop reports a run that diverged.
                 change.scales[:] *= rule.scales(strengths[change.rows] * np.mean(summed_rates), boost)

@@ -11,7 +11,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import pairwise
-from typing import TypeVar
 
 import lexiloom as lx
 from lexiloom.training import Future, Outcome, Shards, WorkerLost, total_of
@@ -25,7 +24,6 @@ from lexiloom_plugins.word2vec.slices import Slice, epoch_slices
 
 __all__ = ["MakeTrainer", "Replicas"]
 
-Result = TypeVar("Result")
 
 _TOKENS_FOR_A_REPLICA = 2_560_000  # Many replicas learn less, so beyond a few each must have text enough.
 _MOST_SLICES, _TOKENS_FOR_A_SLICE = 512, 2000
@@ -131,7 +129,7 @@ class Replicas:
                 matrix[span.start : span.stop] = part
         self._downloaded, self._rounds = self.merges, []
 
-    def _recovering(self, work: Callable[[Group], Result]) -> Result:
+    def _recovering[Result](self, work: Callable[[Group], Result]) -> Result:
         for _ in range(_MOST_ATTEMPTS):
             try:
                 if self._group is None:

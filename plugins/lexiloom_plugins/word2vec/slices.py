@@ -23,12 +23,6 @@ class Slice(NamedTuple):
         words = int(np.count_nonzero(ids != lx.LINE_END))
         return Outcome(*windows(ids, self.first_rate, self.last_rate, self.seed), words)
 
-    def divided(self, size: int) -> list["Slice"]:
-        edges = [*range(self.start, self.stop, size), self.stop]
-        rates = np.interp(edges, [self.start, self.stop], [self.first_rate, self.last_rate]).tolist()
-        seeds = np.random.default_rng(self.seed).integers(2**63, size=len(edges) - 1).tolist()
-        return list(map(Slice, edges, edges[1:], rates, rates[1:], seeds))
-
 
 def epoch_slices(length: int, size: int, schedule: Schedule, seed: int, epoch: int) -> list[Slice]:
     """Shuffled, at a falling rate."""

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -41,8 +40,6 @@ from lexiloom_plugins.word2vec.replicas import MakeTrainer, Replicas
 from lexiloom_plugins.word2vec.ring import WIDEST_NARROW_WINDOW
 from lexiloom_plugins.word2vec.slices import Slice, epoch_slices
 from lexiloom_plugins.word2vec.windows import Windows, keep_thresholds
-
-Piece = TypeVar("Piece")
 
 _SLICE_WORK = 1 << 30  # Multiplications in a slice, which take about 20 ms.
 _SHORTEST_SLICE, _LONGEST_SLICE = 256, 50_000
@@ -223,7 +220,7 @@ class Word2VecTrainer:
             checkpoints.fetch()
         return losses, replicas[0].traffic()
 
-    def _run_epochs(
+    def _run_epochs[Piece](
         self,
         plan: Callable[[int, int], list[list[Piece]]],
         work: Callable[[int, Piece], Outcome],

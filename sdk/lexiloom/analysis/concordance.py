@@ -33,9 +33,7 @@ class Occurrence(NamedTuple):
         return self.left + self.word + self.right
 
 
-def occurrences(
-    rows: Iterable[PlacedText], word: str, tokenizer: Tokenizer, width: int
-) -> Generator[Occurrence, None, None]:
+def occurrences(rows: Iterable[PlacedText], word: str, tokenizer: Tokenizer, width: int) -> Generator[Occurrence]:
     """In the corpus's order. If the text has the word, but never as a token, the error shows how it is cut."""
     token, waiting = tokenizer.normalize(word), deque[PlacedText]()
     spelt = regex.compile(f"{_NOT_INSIDE_A_WORD}{regex.escape(word)}{_NOT_INSIDE_A_WORD}", regex.V1 | regex.IGNORECASE)

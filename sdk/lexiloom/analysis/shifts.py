@@ -86,7 +86,7 @@ def explain_shift(
         seeds = shared_words(model, second_seed)
         seeds = seeds.select(np.isin(seeds.rows, paired.rows))
         lists = _neighbour_lists(seeds, _positions(seeds, listed, "second seed"), neighbours)
-        between_seeds = list(map(_shared_count, *lists))
+        between_seeds = list(map(_shared_count, *lists, strict=True))
     return [
         WordShift(
             word,
@@ -117,7 +117,7 @@ def stability(model: Model, other: Model, *, neighbours: int = 10) -> list[Stabi
     bands = [np.arange(start, stop) for start, stop in pairwise(edges)]
     samples = [band[:: -(-len(band) // _SAMPLE_OF_A_BAND)] for band in bands]
     lists = _neighbour_lists(paired, np.concatenate(samples), neighbours)
-    shares = np.array(list(map(_shared_count, *lists))) / min(neighbours, size - 1)
+    shares = np.array(list(map(_shared_count, *lists, strict=True))) / min(neighbours, size - 1)
     by_band = np.split(shares, np.cumsum(list(map(len, samples)))[:-1])
     return [
         Stability(

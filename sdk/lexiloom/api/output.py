@@ -43,7 +43,7 @@ def save_or_rescue(result: Any, output: StrPath) -> None:
     """Save the result. If that fails or is stopped, keep the result elsewhere and say where."""
     try:
         result.save(output)
-    except (KeyboardInterrupt, Cancelled):
+    except KeyboardInterrupt, Cancelled:
         with watch(cancel=threading.Event()):
             if kept := keep_unsaved(result):
                 advance(Progress("Saving", 1, 1, notice=f"Training had finished, so the result is kept at {kept}"))

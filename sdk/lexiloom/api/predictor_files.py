@@ -41,7 +41,7 @@ def _is_saved_predictor(path: str) -> bool:
     try:
         with safetensors.safe_open(path, "numpy") as file:
             return DESCRIPTION in file.keys()  # noqa: SIM118
-    except (safetensors.SafetensorError, OSError):  # The reader of vectors says what is wrong with it.
+    except safetensors.SafetensorError, OSError:  # The reader of vectors says what is wrong with it.
         return False
 
 

@@ -4,14 +4,12 @@ import inspect
 from collections.abc import Callable
 from functools import wraps
 from numbers import Integral
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from lexiloom.base.errors import OptionError, choices_hint
 
-Public = TypeVar("Public", bound=Callable[..., Any])
 
-
-def checks_keywords(public: Public) -> Public:
+def checks_keywords[Public: Callable[..., Any]](public: Public) -> Public:
     """Make a function, or a class's own public methods, raise `OptionError` for a keyword that is unknown."""
     if inspect.isclass(public):
         for name, method in vars(public).items():

@@ -10,14 +10,10 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
 from functools import cache
 from itertools import chain, islice
-from typing import TypeVar
 
 from lexiloom.base.arguments import checks_keywords
 from lexiloom.base.errors import OptionError
 from lexiloom.base.progress import Progress, advance
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def available_cores() -> int:
@@ -37,9 +33,9 @@ def _cpu_quota() -> int | None:
 
 
 @checks_keywords
-def threaded_map(
+def threaded_map[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None, *, inline: bool = True
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """`map` on a pool of threads. Results keep their order, and only a few items are read ahead.
 
     Unless `inline`, even a single item goes to the pool, where Ctrl-C cannot interrupt it halfway.
@@ -65,7 +61,7 @@ def threaded_map(
         pool.shutdown(cancel_futures=True)
 
 
-def run_watched(stage: str, work: Callable[[], Result]) -> Result:
+def run_watched[Result](stage: str, work: Callable[[], Result]) -> Result:
     """Run a library call that cannot be interrupted. Cancelling, or Ctrl-C, leaves it running in the background."""
     outcome: Future[Result] = Future()
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from lexiloom.base.errors import InputError, OptionError
 from lexiloom.base.report import Report
@@ -17,8 +17,7 @@ from lexiloom.io.tables.columns import RowBatch, line_batches, table_batches, wi
 from lexiloom.io.tables.opening import TextOrTable
 from lexiloom.io.tables.table import Column, Table, shown_headings
 
-Item = TypeVar("Item")
-_FileReader = Callable[[TextOrTable], Iterator[Item]]
+type _FileReader[Item] = Callable[[TextOrTable], Iterator[Item]]
 
 _MOST_NOTES = 5  # A folder of a thousand workbooks would have the same note for each.
 
@@ -90,7 +89,7 @@ class RowReader:
 
         return self._read(path, placed_lines, self._cells(PlacedText))
 
-    def blocks(self, path: StrPath) -> Generator[str, None, None]:
+    def blocks(self, path: StrPath) -> Generator[str]:
         """The same text in pieces of bounded size, with a newline after each row."""
         return self._read(path, lambda file: chain(file.blocks, "\n"), self._cells(lambda text, *place: text + "\n"))
 
@@ -106,9 +105,7 @@ class RowReader:
 
         return self._read(path, lambda file: line_batches(file.lines()), of_table)
 
-    def _read(
-        self, path: StrPath, of_text: _FileReader[Item], of_table: _FileReader[Item]
-    ) -> Generator[Item, None, None]:
+    def _read[Item](self, path: StrPath, of_text: _FileReader[Item], of_table: _FileReader[Item]) -> Generator[Item]:
         with open_inputs(path) as files:
             try:
                 for self._file in files:
@@ -126,7 +123,7 @@ class RowReader:
             raise OptionError(f"{min(idle)} applies to a table. Say which `column` (--column) of {file.name} to read.")
         return True
 
-    def _cells(self, of_cell: Callable[[str, str, int], Item]) -> _FileReader[Item]:
+    def _cells[Item](self, of_cell: Callable[[str, str, int], Item]) -> _FileReader[Item]:
         def read(file: TextOrTable) -> Iterator[Item]:
             table, key = self._table(file)
             for row in table.rows:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from itertools import dropwhile
 from statistics import median
 from typing import Any, Literal, NamedTuple
@@ -29,7 +30,6 @@ from lexiloom.io.tables.delimited import delimited_table
 from lexiloom.io.tables.opening import TextOrTable
 from lexiloom.io.tables.table import Column
 from lexiloom.io.text import join_blocks
-from lexiloom.kernels.caching import cached_property
 
 Task = Literal["analogy", "similarity", "sts", "classification", "ner", "segmentation"]
 

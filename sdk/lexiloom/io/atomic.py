@@ -45,10 +45,8 @@ def _open_for(name: StrPath, scratch: Path) -> Any:
         from xopen import xopen
 
         return xopen(scratch, "wb", threads=0, format=method)
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
+    from compression import zstd
+
     # The other methods always carry a checksum. In zstd it is optional, and xopen leaves it out.
     options: dict[int, int] = {zstd.CompressionParameter.checksum_flag: 1}
     return io.BufferedWriter(zstd.ZstdFile(scratch, "wb", options=options))

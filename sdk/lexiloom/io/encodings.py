@@ -47,7 +47,7 @@ def check_encoding(name: str) -> str:
     try:
         "".encode(name)
         return codecs.lookup(name).name
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise OptionError(f"Unknown encoding {name!r}. Common ones are utf-8, utf-16, gb18030 and cp1252.") from None
 
 

@@ -95,7 +95,7 @@ class _Snapshot:
 
         try:
             get_hf_file_metadata(hf_hub_url(self._id, name, revision=commit or self._revision))
-        except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError):
+        except errors.RepositoryNotFoundError, errors.RevisionNotFoundError:
             raise
         except errors.HfHubHTTPError as error:
             if error.response.status_code != 404:

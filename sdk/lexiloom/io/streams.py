@@ -87,7 +87,7 @@ def open_inputs(path: StrPath, *, just_one: bool = False) -> Iterator[Iterator[I
         yield files
 
 
-def _open_each(members: Members, stored: BinaryIO) -> Generator[InputFile, None, None]:
+def _open_each(members: Members, stored: BinaryIO) -> Generator[InputFile]:
     for name, open_member in members.items():
         with open_member() as packed, _unpacked(packed) as stream:
             yield InputFile(name, stream, stored)

@@ -1,4 +1,3 @@
-from .caching import cached_property as cached_property
 from .edges import load_some as load_some
 from .edges import store_some as store_some
 from .functions import exp_of_negative as exp_of_negative

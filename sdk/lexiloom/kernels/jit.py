@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -17,8 +17,6 @@ from numba.core.runtime import rtsys
 from lexiloom.base.progress import Progress, advance
 from lexiloom.kernels.compiler import HelperCompiler, HelperDispatcher, KernelCompiler
 from lexiloom.kernels.second_process import start_precompiling
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 int64 = cast(Callable[[Any], int], np.int64)
 """Widens an integer in a kernel, where `int` keeps its width. Type checkers see a plain int."""
@@ -33,7 +31,7 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls. It releases the interpreter lock, and is cached between runs."""
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     dispatcher = numba.njit(pipeline_class=KernelCompiler, **options)(function)
@@ -42,7 +40,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only kernels call. It is inlined, and cannot allocate or return arrays.
 
     Leaving out numba's runtime removes the reference counting of array arguments, whose atomic updates would

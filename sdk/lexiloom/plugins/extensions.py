@@ -1,24 +1,20 @@
 """Asking whether a tokenizer or a model can do something that only some plugins offer."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from lexiloom.base.arguments import checks_keywords
 from lexiloom.base.errors import PluginError
 
-Ability = TypeVar("Ability")
-
 
 @checks_keywords
-def find(thing: object, ability: Callable[..., Ability]) -> Ability | None:
+def find[Ability](thing: object, ability: Callable[..., Ability]) -> Ability | None:
     """Whatever gives `thing` the protocol or class `ability`: itself, or the plugin's object behind it.
 
     That is a tokenizer's last stage, except for an ability that is `of_any_stage`.
     """
-    with suppress(PluginError):  # Python 3.11 tests a protocol by reading properties, and `Tokenizer.vocab` may refuse.
-        if isinstance(thing, cast(Any, ability)):
-            return cast(Ability, thing)
+    if isinstance(thing, cast(Any, ability)):
+        return cast(Ability, thing)
     extensions = [getattr(thing, "extension", None)]
     if getattr(ability, "of_any_stage", False):
         extensions += [getattr(stage.worker, "extension", None) for stage in reversed(getattr(thing, "stages", ()))]
@@ -26,7 +22,7 @@ def find(thing: object, ability: Callable[..., Ability]) -> Ability | None:
 
 
 @checks_keywords
-def require(thing: object, ability: Callable[..., Ability]) -> Ability:
+def require[Ability](thing: object, ability: Callable[..., Ability]) -> Ability:
     """As `find`, but the lack of the ability is a `PluginError`."""
     found = find(thing, ability)
     if found is None:

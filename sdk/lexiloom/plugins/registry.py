@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import entry_points
-from typing import TypeVar
 from weakref import WeakValueDictionary
 
 import pluggy
@@ -18,8 +17,6 @@ from lexiloom.base.arguments import checks_keywords
 from lexiloom.base.errors import LexiloomError, PluginError, SpecError, choices_hint
 from lexiloom.plugins import hooks
 from lexiloom.plugins.specs import EmbedderSpec, FilterSpec, FormatSpec, PredictorSpec, Spec, TokenizerSpec, Trainer
-
-SpecType = TypeVar("SpecType", bound=Spec)
 
 # A trainer's options stand beside these in `lx.train(...)` and `lexiloom train`.
 _TRAIN_ARGUMENTS = {
@@ -77,7 +74,7 @@ class Registry:
         self._loaded = [plugin for plugin in self._loaded if plugin.package or plugin.name != name]
         self.plugins = _without_clashes(self._loaded)
 
-    def specs(self, *types: type[SpecType]) -> dict[str, SpecType]:
+    def specs[SpecType: Spec](self, *types: type[SpecType]) -> dict[str, SpecType]:
         """The usable specs of the given types, by name."""
         found = [spec for plugin in self.plugins for spec in plugin.specs if isinstance(spec, types)]
         return {spec.name: spec for spec in sorted(found, key=lambda spec: spec.name)}
@@ -113,7 +110,7 @@ class Registry:
     def plugin_of(self, spec: Spec) -> Plugin:
         return next(plugin for plugin in self.plugins if spec in plugin.specs)
 
-    def _choose(self, name: str, specs: dict[str, SpecType], kind: str) -> SpecType:
+    def _choose[SpecType: Spec](self, name: str, specs: dict[str, SpecType], kind: str) -> SpecType:
         if name in specs:
             return specs[name]
         failures = "".join(f" The plugin {p.name!r} failed: {p.error}" for p in self.plugins if p.error)
@@ -183,7 +180,7 @@ def blaming(name: str) -> Iterator[None]:
     """Turn a plugin's failure to start, such as a missing library, into an error that names it."""
     try:
         yield
-    except (LexiloomError, MemoryError):
+    except LexiloomError, MemoryError:
         raise
     except (Exception, SystemExit) as error:
         raise PluginError(f"{name} failed: {_reason(error)}") from error

@@ -49,7 +49,7 @@ def held_back_rows(examples: Examples, share: float) -> Bools:
     if not share:
         return held
     first_of_text: dict[str, int] = {}
-    first_rows = np.fromiter(map(first_of_text.setdefault, examples.texts, range(len(examples))), np.int64)
+    first_rows = np.fromiter(map(first_of_text.setdefault, examples.texts, range(len(examples)), strict=True), np.int64)
     groups = np.fromiter(first_of_text.values(), np.int64)
     if examples.task == "classification":
         labels = examples.label_ids(examples.labels)

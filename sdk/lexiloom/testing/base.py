@@ -115,7 +115,8 @@ class Contract:
         finally:
             sys.setswitchinterval(interval)
         check(
-            all(map(same, together, alone * 3)), "Threads disturb each other. Keep what a call changes in its locals."
+            all(map(same, together, alone * 3, strict=True)),
+            "Threads disturb each other. Keep what a call changes in its locals.",
         )
 
     def check_cancel(self, work: Callable[[], object], sdk_stages: Collection[str] = ()) -> None:

@@ -29,7 +29,8 @@ def row_offsets(lengths: Iterable[int] | Longs | Ints) -> Longs:
 def ranges(starts: Longs, lengths: Longs) -> Longs:
     """`range(start, start + length)` for each pair, end to end."""
     offsets = row_offsets(lengths)
-    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+    joined: Longs = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+    return joined
 
 
 def joined_rows(parts: Sequence[tuple[Ints, Longs]], threads: int | None) -> tuple[Ints, Longs]:
@@ -148,7 +149,7 @@ class TokenBatch:
         return self.spans - np.repeat(self.texts.spans[:, :1], np.diff(self.rows), axis=0)
 
     def tokens_by_row(self) -> list[list[Token]]:
-        tokens = list(map(Token, self.words(), *self.offsets().T.tolist()))
+        tokens = list(map(Token, self.words(), *self.offsets().T.tolist(), strict=True))
         return [tokens[first:last] for first, last in pairwise(self.rows.tolist())]
 
     def rewrite(self, rewrite: Callable[[str], str]) -> TokenBatch:

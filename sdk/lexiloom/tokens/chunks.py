@@ -2,20 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from itertools import islice
-from typing import TypeVar
 
 from lexiloom.base.errors import InputError
 from lexiloom.base.progress import Progress, advance
 from lexiloom.base.threads import threaded_map
-
-Result = TypeVar("Result")
 
 CHUNK_CHARACTERS = 1 << 21
 """How much text a thread takes at a time. More would meet each distinct token less often, but use more memory."""
 _TEXTS_AT_ONCE = 32
 
 
-def map_chunks(function: Callable[[list[str]], Result], texts: Iterable[str], threads: int | None) -> Iterator[Result]:
+def map_chunks[Result](
+    function: Callable[[list[str]], Result], texts: Iterable[str], threads: int | None
+) -> Iterator[Result]:
     """`function` of each chunk, in order, on all cores and with progress."""
     done, total = 0, len(texts) if isinstance(texts, Sized) else None
     for count, result in threaded_map(lambda chunk: (len(chunk), function(chunk)), text_chunks(texts), threads):

@@ -40,7 +40,8 @@ def compare_tokenizers(specs: Iterable[StrPath | Tokenizer], texts: Iterable[str
             started = time.perf_counter()
             tokens = each.tokenize_batch(chunk)
             ids, seconds, unknown = tokens.ids, time.perf_counter() - started, each.unknown_token
-            total += len(ids), np.array([token == unknown for token in tokens.lexicon], np.bool_)[ids].sum(), seconds
+            unknown_count = np.array([token == unknown for token in tokens.lexicon], np.bool_)[ids].sum()
+            total += np.array([len(ids), unknown_count, seconds])
             advance(Progress("Comparing", size, None, "bytes"))
     advance(Progress("Comparing", size, size, "bytes"))
     return [

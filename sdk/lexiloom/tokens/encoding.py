@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar, runtime_checkable
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
 from lexiloom.base.errors import OptionError
 
@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from lexiloom.base.arrays import Ints, Longs
     from lexiloom.tokens.batch import TextBatch
 
-Value = TypeVar("Value")
 
 MAX_LENGTH = 1 << 24
 
@@ -157,7 +156,7 @@ class Encoding:
     def _columns(self) -> tuple[object, ...]:
         return self.ids, self.tokens, self.offsets, self.segments, self.mask
 
-    def _laid_out(
+    def _laid_out[Value](
         self, of_text: Callable[[Encoded, Slot], list[Value]], of_marker: Callable[[Slot], Value]
     ) -> list[Value]:
         values: list[Value] = []

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from lexiloom.base.errors import SpecError
-from lexiloom.kernels.caching import cached_property
 from lexiloom.plugins.extensions import require
 from lexiloom.tokens.alignment import trace_back, trace_edits
 from lexiloom.tokens.batch import TextBatch, TokenBatch

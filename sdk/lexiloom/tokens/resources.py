@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from lexiloom.base.errors import InputError
 from lexiloom.io.text import read_text
-from lexiloom.kernels.caching import cached_property
 from lexiloom.tokens.protocols import PipelineStage, Rewriter
 
 if TYPE_CHECKING:

@@ -44,7 +44,7 @@ def parse_spec(spec: str) -> list[Call | str]:
     except (SyntaxError, ValueError) as error:
         reason = error.msg if isinstance(error, SyntaxError) else error
         raise SpecError(f"Cannot parse the spec {spec[:200]!r}: {reason}. {_advice(spec)}") from None
-    except (RecursionError, MemoryError):
+    except RecursionError, MemoryError:
         raise SpecError(f"The spec is nested too deeply. It may have {MAX_STAGES} stages.") from None
     later: list[ast.expr] = []
     while isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitOr):
@@ -67,7 +67,7 @@ def _call(node: ast.expr, spec: str) -> Call:
                     raise SpecError(f"{name}: the option {item.arg} is given twice.")
                 try:
                     options[str(item.arg)] = ast.literal_eval(item.value)
-                except (ValueError, TypeError, RecursionError):
+                except ValueError, TypeError, RecursionError:
                     raise SpecError(
                         f"{name}: {item.arg} must be a plain value: a number, True, False, text in quotes, or a list."
                         f" {_advice(spec)}"

@@ -1,6 +1,7 @@
 """Part-of-speech tags for a pipeline's tokens, which later stages may have dropped, rewritten, joined or cut again."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -16,14 +17,13 @@ class TaggedCut:
     def __init__(self, tagger: Tagger, tokens: TokenBatch) -> None:
         self._tagger = tagger
         self._tokens = tokens
-        self._tags: Ints | None = (
-            None  # Not a cached_property, whose lock in Python 3.11 lets one thread tag at a time.
-        )
+
+    @cached_property
+    def _tags(self) -> Ints:
+        return self._tagger.tag_batch(self._tokens)
 
     def tags_of(self, tokens: TokenBatch) -> Ints:
         """A token keeps the tag of the word with its span. One that was joined or cut since is tagged afresh."""
-        if self._tags is None:
-            self._tags = self._tagger.tag_batch(self._tokens)
         if tokens.spans is self._tokens.spans:
             return self._tags
         cut, wanted = _span_keys(self._tokens.spans), _span_keys(tokens.spans)

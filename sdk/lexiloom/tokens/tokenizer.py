@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from lexiloom.base.arguments import checks_keywords
 from lexiloom.base.errors import InputError, OptionError, OutputError, PluginError, SpecError
@@ -33,7 +33,6 @@ if TYPE_CHECKING:
     from lexiloom.tokens.batch import TokenBatch
     from lexiloom.tokens.pipeline import Pipeline
 
-Result = TypeVar("Result")
 
 DEFAULT_SPEC = "words | lower"
 
@@ -84,7 +83,7 @@ class Tokenizer:
         """The tokens of all the texts as arrays. With `offsets=False`, spans are not traced back through rewrites."""
         return self._run(text_list(texts), trace=offsets)
 
-    def map_batches(
+    def map_batches[Result](
         self,
         function: Callable[[TokenBatch], Result],
         texts: Iterable[str],
@@ -118,7 +117,7 @@ class Tokenizer:
         with watch(progress, cancel):
             return list(chain.from_iterable(self.map_tagged(lambda rows: rows, texts, threads)))
 
-    def map_tagged(
+    def map_tagged[Result](
         self,
         function: Callable[[list[list[tuple[str, str]]]], Result],
         texts: Iterable[str],

@@ -47,6 +47,6 @@ class ClusterCheckpoints(Checkpoints):
         try:
             with watch(progress=False, cancel=threading.Event()):  # The run has been cancelled, but not this.
                 self.fetch(stopping=True)
-        except (ClusterError, WorkerLost):
+        except ClusterError, WorkerLost:
             position, self._share = self._fetched
         super().save_on_stop(position)

@@ -6,14 +6,12 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, count, pairwise, takewhile
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from lexiloom.base.errors import Cancelled, ClusterError, TrainingError
 from lexiloom.base.progress import Progress, advance
 from lexiloom.base.threads import available_cores, threaded_map
 from lexiloom.training.checkpoints import Checkpoints
-
-Piece = TypeVar("Piece")
 
 _PIECES_IN_THE_SHOWN_LOSS = 32
 
@@ -27,7 +25,7 @@ class Outcome(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Job(Generic[Piece]):
+class Job[Piece]:
     """`plan(epoch)` gives rounds of pieces. A round's pieces run side by side, and it ends before the next starts.
 
     A piece should take a few hundredths of a second, since stopping waits for it. It must depend only on the plan
@@ -46,7 +44,7 @@ class Job(Generic[Piece]):
     """So has a run whose last epoch ends above this."""
 
 
-def run_epochs(job: Job[Piece], threads: int | None, checkpoints: Checkpoints) -> list[float]:
+def run_epochs[Piece](job: Job[Piece], threads: int | None, checkpoints: Checkpoints) -> list[float]:
     """Train, from the checkpoint if the user asked to resume. Returns each epoch's mean loss."""
     # A row for each finished epoch, and one for each finished piece of the epoch under way.
     saved = checkpoints.restore()
@@ -84,7 +82,7 @@ def run_epochs(job: Job[Piece], threads: int | None, checkpoints: Checkpoints) -
                     if due:
                         checkpoints.save(position())
             epochs, finished = [*epochs, total_of(position()["pieces"])], {}
-    except (KeyboardInterrupt, SystemExit, Cancelled, ClusterError):
+    except KeyboardInterrupt, SystemExit, Cancelled, ClusterError:
         checkpoints.save_on_stop(position())
         raise
     if not any(epoch.terms for epoch in epochs):
@@ -109,7 +107,7 @@ def diverged(lr: float) -> TrainingError:
     )
 
 
-def _report(job: Job[Piece], epoch: int, so_far: int, recent: Iterable[Outcome]) -> float:
+def _report[Piece](job: Job[Piece], epoch: int, so_far: int, recent: Iterable[Outcome]) -> float:
     """Returns the share of the run that is done."""
     done, total = epoch * job.epoch_size + so_far, job.epochs * job.epoch_size
     loss, terms, _ = total_of(recent)

@@ -7,14 +7,11 @@ decomposition of A' B (orthogonal Procrustes). After it the runs can be averaged
 
 from collections.abc import Sequence
 from itertools import zip_longest
-from typing import TypeVar
 
 import numpy as np
 
 from lexiloom.base.arrays import Floats
 from lexiloom.base.progress import Progress, advance
-
-Piece = TypeVar("Piece")
 
 _ROWS_AT_ONCE = 1 << 14
 
@@ -24,7 +21,7 @@ def run_seeds(seed: int, runs: int) -> list[int]:
     return [seed, *np.random.default_rng([seed, runs]).integers(2**63, size=runs - 1).tolist()]
 
 
-def side_by_side(plans: Sequence[Sequence[Sequence[Piece]]]) -> list[list[tuple[int, Piece]]]:
+def side_by_side[Piece](plans: Sequence[Sequence[Sequence[Piece]]]) -> list[list[tuple[int, Piece]]]:
     """Join each run's rounds of an epoch into rounds for a `Job`, whose pieces also have their run's number."""
     return [
         [(run, piece) for run, pieces in enumerate(rounds) for piece in pieces]

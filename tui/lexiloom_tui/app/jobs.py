@@ -7,15 +7,13 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import copy_context
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakSet
 
 from textual.message_pump import MessagePump
 
 import lexiloom as lx
 from lexiloom_tui.display import visible
-
-Result = TypeVar("Result")
 
 _SECONDS_BETWEEN_UPDATES = 0.1
 _BACKGROUND_NICENESS = 19
@@ -46,7 +44,7 @@ class Job:
         self._turn = threading.Lock()
         self.running = False
 
-    def start(self, work: Callable[[], Result], done: Callable[[Result], object], patience: float = 0) -> None:
+    def start[Result](self, work: Callable[[], Result], done: Callable[[Result], object], patience: float = 0) -> None:
         """An answer that comes within `patience` seconds is drawn in the same frame as the key that asked for it."""
         if self.running:
             patience = 0

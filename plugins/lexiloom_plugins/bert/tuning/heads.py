@@ -42,7 +42,7 @@ def output_names(checkpoint: Checkpoint) -> list[str]:
     names, count = checkpoint.config.get("id2label"), checkpoint.config.get("num_labels", 2)
     try:
         return [str(names[str(at)]) for at in range(len(names))] if names else [f"LABEL_{at}" for at in range(count)]
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         raise lx.InputError(f"The config.json of {checkpoint.name} does not number its labels from 0.") from None
 
 

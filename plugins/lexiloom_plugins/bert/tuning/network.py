@@ -42,7 +42,7 @@ def length_groups(lengths: list[int], spare: float) -> list[slice]:
     for at, length in enumerate(lengths):
         if (lengths[starts[-1]] - length) * (len(lengths) - at) > spare:
             starts.append(at)
-    return list(map(slice, starts, [*starts[1:], len(lengths)]))
+    return list(map(slice, starts, [*starts[1:], len(lengths)], strict=False))
 
 
 class PackedForward:

@@ -106,7 +106,7 @@ def decode_text(data: bytes) -> str:
 def decode_cell(data: bytes) -> Any:
     try:
         return msgspec.json.decode(data) if data else None
-    except (msgspec.MsgspecError, UnicodeDecodeError, RecursionError):
+    except msgspec.MsgspecError, UnicodeDecodeError, RecursionError:
         raise InputError("The index's file is damaged: its columns are not JSON.") from None
 
 

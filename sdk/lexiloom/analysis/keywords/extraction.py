@@ -1,8 +1,8 @@
 """From texts to their keywords, by each method."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 
@@ -19,12 +19,9 @@ from lexiloom.base.capacity import check_memory
 from lexiloom.base.errors import InputError, OptionError
 from lexiloom.base.progress import Progress, advance
 from lexiloom.base.threads import threaded_map
-from lexiloom.kernels.caching import cached_property
 from lexiloom.tokens.protocols import IdfTable, Tagger
 from lexiloom.tokens.tokenizer import Tokenizer
 from lexiloom.vectors.model import Ranking
-
-Result = TypeVar("Result")
 
 _TOKENS_AT_ONCE = 1 << 19
 _LEAST_BYTES_PER_CHARACTER = 5
@@ -163,7 +160,7 @@ class _Extractor:
         best, offsets = best_entries(weights, terms.offsets, self._k)
         return _rankings(np.array(self._texts.words, object)[terms.words[best]].tolist(), weights[best], offsets)
 
-    def _in_parallel(self, work: Callable[[int, int], Result]) -> list[Result]:
+    def _in_parallel[Result](self, work: Callable[[int, int], Result]) -> list[Result]:
         """`work(first, past)` for consecutive ranges of the texts, on all cores and with progress."""
         offsets, total = self._texts.offsets, len(self._texts)
         bounds = sorted({0, *offsets[:-1].searchsorted(np.arange(0, offsets[-1], _TOKENS_AT_ONCE)).tolist(), total})

@@ -125,7 +125,7 @@ def python_values(values: Values) -> list[Any]:
             values = values.cast("string").cast("float64")
         try:
             return list(values.to_pylist())
-        except (ValueError, OverflowError):  # Python's times have no nanoseconds, and no year after 9999.
+        except ValueError, OverflowError:  # Python's times have no nanoseconds, and no year after 9999.
             return list(values.cast("string").to_pylist())
     if values.dtype == "float32":
         values = values.astype(str).astype(float)

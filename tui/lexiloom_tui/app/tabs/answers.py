@@ -72,7 +72,7 @@ def shifts(model: lx.Model, other: lx.Model, names: tuple[str, str], text: str) 
     """The query's word, if both models have it, and then those whose use differs most."""
     asked = [word for word in listed_words(model, text) or [text] if word in model and word in other]
     words = list(dict.fromkeys([*asked, *(word for word, _distance in lx.shift(model, other, _NEIGHBOURS))]))
-    rows = [
+    rows: list[Row] = [
         (
             rank,
             each.word,

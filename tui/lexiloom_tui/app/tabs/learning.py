@@ -181,7 +181,11 @@ class TrainView(LearningView):
             tokenizer = named
             if named is None and not is_default:
                 tokenizer = spec if makes_tokenizer or "start_from" in run else fitted_pipeline(spec, file, notes)
-            settings = {"tokenizer": tokenizer, "start_from": start or run.get("start_from"), "resume": resume}
+            settings: dict[str, Any] = {
+                "tokenizer": tokenizer,
+                "start_from": start or run.get("start_from"),
+                "resume": resume,
+            }
             return lx.train(trainer, [lx.file_or_download(file.name)], **settings, **file.reading, **options)
 
         again = None if named else partial(self._train, trainer, file, options, run)

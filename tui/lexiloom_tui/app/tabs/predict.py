@@ -44,7 +44,7 @@ class PredictView(FileView):
         self._opened = None
         with suppress(lx.InputError):
             self._opened = self.session.able(lx.Predictor)
-        predictor = self._opened and self._opened.thing
+        predictor: Any = self._opened and self._opened.thing
         self.query_one("#second").display = bool(predictor) and predictor.takes_pairs is not False
         self._answer.border_title = plain(self._opened.name).markup if self._opened else None
         self._mistakes.border_title = _("On held-back rows")

@@ -138,7 +138,7 @@ class Sheet(Lines, can_focus=True):
             for at, column in enumerate(columns)
         ]
         if wider_only:
-            widths = list(map(max, widths, self._widths))
+            widths = list(map(max, widths, self._widths, strict=False))
         self._numeric = [any(isinstance(row[at], int | float) for row in sample) for at in range(len(columns))]
         room = self.size.width - 1 - len(_GAP) * len(columns)
         texts = [at for at, numeric in enumerate(self._numeric) if not numeric]

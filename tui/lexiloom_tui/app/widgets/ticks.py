@@ -1,12 +1,8 @@
 """Boxes that show a tick when they are chosen. Textual's own show an X either way, and differ only in colour."""
 
-from typing import TypeVar
-
 from rich.segment import Segment
 from textual.strip import Strip
 from textual.widgets import Checkbox, SelectionList
-
-Value = TypeVar("Value")
 
 _TICK, _EMPTY = "✓", "·"
 
@@ -19,7 +15,7 @@ class TickBox(Checkbox):
         return _TICK if self.value else _EMPTY
 
 
-class TickList(SelectionList[Value]):
+class TickList[Value](SelectionList[Value]):
     def render_line(self, y: int) -> Strip:
         line, at = super().render_line(y), self.scroll_offset.y + y
         if at >= self.option_count:

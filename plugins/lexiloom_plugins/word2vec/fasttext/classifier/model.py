@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Iterator
 from itertools import pairwise
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,8 +18,6 @@ from lexiloom_plugins.word2vec.fasttext.classifier.probabilities import NO_LABEL
 from lexiloom_plugins.word2vec.fasttext.classifier.weights import Weights
 from lexiloom_plugins.word2vec.fasttext.classifier.words import Tokens, Words, cut_lines
 from lexiloom_plugins.word2vec.fasttext.quantization import Quantized, dense
-
-Result = TypeVar("Result")
 
 _MOST_TEXTS = 1 << 15
 _MOST_NUMBERS_IN_A_BATCH = 1 << 23
@@ -89,7 +87,7 @@ class FastTextClassifier(lx.Classifier):
         else:
             super().save(path)
 
-    def _map(self, function: Callable[[list[str]], Result], texts: list[str]) -> Iterator[Result]:
+    def _map[Result](self, function: Callable[[list[str]], Result], texts: list[str]) -> Iterator[Result]:
         """`function` of chunks of about equal length, on all cores."""
         self._check_tokenizer()
         ends = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts))) // _CHUNK_CHARACTERS
