@@ -4,6 +4,7 @@ With n parts, of which part i has the vector v[i] and the share s[i] of their ch
 sqrt(n) * sum(s[i] * v[i]). The root gives a sum of unrelated parts the length of one word.
 """
 
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
@@ -16,7 +17,6 @@ from lexiloom.kernels import (
     Trie,
     add_rows,
     add_words,
-    cached_property,
     child,
     int64,
     kernel,

@@ -7,7 +7,7 @@ keeps its dictionary's tag, and an unknown word gets its likeliest tag as a word
 
 import ast
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,6 @@ from lexiloom.kernels import (
     TRIE_NODE,
     Trie,
     add_words,
-    cached_property,
     helper,
     int64,
     kernel,

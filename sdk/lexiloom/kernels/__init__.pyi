@@ -5,7 +5,7 @@ from .garbage import collector_paused as collector_paused
 from .jit import helper as helper
 from .jit import int64 as int64
 from .jit import kernel as kernel
-from .lean import lean_kernel as lean_kernel
+from .jit import lean_kernel as lean_kernel
 from .linear import apply_linear as apply_linear
 from .linear import gelu as gelu
 from .linear import linear_input as linear_input

@@ -40,6 +40,16 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
+def lean_kernel[Function: Callable[..., Any]](function: Function) -> Function:
+    """A `kernel` that, like a `helper`, counts no references, and so cannot allocate or return arrays.
+
+    It compiles sooner, may put arrays into tuples at no cost, and may call helpers that return such tuples.
+    """
+    dispatcher = kernel(function)
+    cast(Any, dispatcher).targetoptions["_nrt"] = False
+    return dispatcher
+
+
 def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only kernels call. It is inlined, and cannot allocate or return arrays.
 

@@ -41,7 +41,7 @@ def joined_rows(parts: Sequence[tuple[Ints, Longs]], threads: int | None) -> tup
     def copy(part: int) -> Longs:
         ids, rows = parts[part]
         joined[starts[part] : starts[part + 1]] = ids
-        return rows[1:] + starts[part]
+        return rows[1:] + int(starts[part])
 
     return joined, np.concatenate([np.zeros(1, np.int64), *threaded_map(copy, range(len(parts)), threads)])
 
