@@ -72,9 +72,7 @@ def run() -> None:
         median(_first_frame(*pair) for _ in range(7))
         for pair in [([sys.executable, "-c", _BARE.format(widget="Static")], "ready"), ([LEXILOOM], "F7 Plugins")]
     )
-    rows = [
-        ["first frame", f"{empty * 1000:.0f} ms (an empty app)", "", f"{ours * 1000:.0f} ms", f"{2000 * empty:.0f} ms"]
-    ]
+    rows = [["first frame", f"{empty * 1000:.0f} ms (an empty app)", "", f"{ours * 1000:.0f} ms"]]
 
     model = large_models()[0]
     model.save(scratch("large.loom"))
@@ -107,9 +105,9 @@ def run() -> None:
                 ("key to tokens", "tokens", typing),
                 ("query to neighbours", "neighbours", asking),
             ]:
-                figures = [echo, sdk[call], seconds, 2 * echo + sdk[call]]
+                figures = [echo, sdk[call], seconds]
                 rows.append([f"{name}, {state}", *(f"{figure * 1000:.1f} ms" for figure in figures)])
-    print_table(["median", "bare Textual", "SDK call", "lexiloom", "target"], rows)
+    print_table(["median", "bare Textual", "SDK call", "lexiloom"], rows)
 
 
 def _ask(app: Terminal, word: str) -> float:
