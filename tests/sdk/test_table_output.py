@@ -14,6 +14,7 @@ import pytest
 
 import lexiloom as lx
 from lexiloom.api import tables
+from lexiloom.corpus.rows import RowReader
 from lexiloom.io.tables import columns, spreadsheets
 
 SUFFIXES = ["csv", "xlsx", "parquet", "jsonl"]
@@ -193,3 +194,20 @@ def test_embed_keeps_the_tables_columns_and_its_own_two_names(suffix, topic_mode
         vector = row.pop("vector")
         assert row == {"body": "cat", "text_input": "title", "vector_input": "old", "text": "cat"}
     assert np.array_equal(np.array(vector, np.float32), topic_model.embed(["cat"])[0])
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "xlsx", "parquet"])
+def test_columns_that_cannot_be_saved_leave_no_file(suffix, tmp_path):
+    for wrong in ({"a": ["half \ud800"]}, {"a": 3}, {}):
+        with pytest.raises(lx.LexiloomError):
+            lx.save_table(tmp_path / f"out.{suffix}", wrong)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_long_rows_are_held_a_few_at_a_time(suffix, tmp_path):
+    texts = [f"{number} " + "x" * 200_000 for number in range(100)]
+    lx.save_table(tmp_path / f"in.{suffix}", {"text": texts})
+    batches = list(RowReader(lx.ReadOptions(column="text")).batches(tmp_path / f"in.{suffix}"))
+    assert max(len(batch.texts) for batch in batches) < 50
+    assert [text for batch in batches for text in batch.texts] == texts

@@ -1,7 +1,7 @@
 """`lx.add_columns` and `lx.save_table`."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from typing import Any
 
 import msgspec
@@ -63,9 +63,10 @@ def add_columns(
 @checks_keywords
 def save_table(output: StrPath, columns: Mapping[str, Sequence[Any]], *, join: str = " ") -> Report:
     """Write columns of equal length as a new table, in the formats and with the safeguards of `add_columns`."""
-    if not isinstance(columns, Mapping) or not columns or len({len(values) for values in columns.values()}) > 1:
+    are_lists = isinstance(columns, Mapping) and all(isinstance(values, Sized) for values in columns.values())
+    if not are_lists or len(sizes := set(map(len, columns.values()))) != 1:
         raise OptionError("columns must be a dict of lists that have the same length.")
-    size = len(next(iter(columns.values())))
+    size = sizes.pop()
     rows, notes = write_table(output, [RowBatch([""] * size, {}, "")], lambda _: [_checked(columns, size)], join=join)
     return Report(rows=rows, notes=tuple(notes))
 

@@ -8,10 +8,9 @@ from typing import Any, BinaryIO
 
 from lexiloom.base.errors import InputError, choices_hint
 from lexiloom.io.streams import InputFile
+from lexiloom.io.tables.columns import CHARACTERS_AT_ONCE, ROWS_AT_ONCE
 from lexiloom.io.tables.header import under_header
 from lexiloom.io.tables.table import Column, Row, Table, position_in
-
-_ROWS_AT_ONCE = 4096
 
 
 def parquet_table(file: InputFile, column: Column | None, all_columns: bool) -> Table:
@@ -22,7 +21,7 @@ def parquet_table(file: InputFile, column: Column | None, all_columns: bool) -> 
         with _parquet_errors(file.name):
             if not parquet.metadata.num_rows:
                 yield pyarrow.RecordBatch.from_pylist([], parquet.schema_arrow)
-            yield from parquet.iter_batches(_ROWS_AT_ONCE, columns=names)
+            yield from parquet.iter_batches(_rows_at_once(parquet.metadata), columns=names)
 
     def rows(names: list[str]) -> Iterator[Row]:
         with _parquet_errors(file.name):
@@ -35,6 +34,11 @@ def parquet_table(file: InputFile, column: Column | None, all_columns: bool) -> 
     key = None if column is None else names[position_in(names, column, file.name)]
     read = names if all_columns or key is None else [key]
     return Table(file.name, rows(read), names, key, "row", record_batches=batches(None))
+
+
+def _rows_at_once(metadata: Any) -> int:
+    size = sum(metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups))
+    return int(min(ROWS_AT_ONCE, 1 + CHARACTERS_AT_ONCE * metadata.num_rows // max(size, 1)))
 
 
 def workbook_table(file: InputFile, column: Column | None, sheet: str | int | None) -> Table:

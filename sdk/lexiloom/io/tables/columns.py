@@ -4,7 +4,7 @@ import datetime
 import json
 import pickle
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, count, islice, zip_longest
 from typing import IO, Any, NamedTuple
 
@@ -18,7 +18,8 @@ Columns = dict[str, Values]
 
 ABSENT = ...
 """The cell of a row that lacks the column altogether, which JSON tells apart from null."""
-ROWS_AT_ONCE = 4096
+ROWS_AT_ONCE, CHARACTERS_AT_ONCE = 4096, 1 << 23
+_ROWS_BETWEEN_CHECKS = 16
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 encode_json = msgspec.json.Encoder(enc_hook=lambda value: value.item() if hasattr(value, "item") else str(value)).encode
@@ -35,7 +36,7 @@ class RowBatch(NamedTuple):
 
 def line_batches(lines: Iterator[str]) -> Iterator[RowBatch]:
     """Plain text as a table of one column."""
-    for texts in _batched(lines):
+    for _, texts in _batched(lines, str):
         yield RowBatch(texts, {"text": texts}, "text")
 
 
@@ -49,8 +50,7 @@ def table_batches(table: Table, key: str | int, is_workbook: bool) -> Iterator[R
             yield RowBatch([table.text(Row(at, at, [cell]), 0) for at, cell in cells], columns, str(key))
             done += len(records)
         return
-    for rows in _batched(table.rows):
-        texts = [table.text(row, key) for row in rows]
+    for rows, texts in _batched(table.rows, lambda row: table.text(row, key)):
         if isinstance(key, str):
             yield RowBatch(texts, _record_columns([row.cells for row in rows]), key)
             continue
@@ -60,9 +60,19 @@ def table_batches(table: Table, key: str | int, is_workbook: bool) -> Iterator[R
         yield RowBatch(texts, columns, _unique_names([*table.columns, *[""] * (key + 1)])[key])
 
 
-def _batched(items: Iterator[Any]) -> Iterator[list[Any]]:
-    yield list(islice(items, ROWS_AT_ONCE))
-    yield from iter(lambda: list(islice(items, ROWS_AT_ONCE)), [])
+def _batched(rows: Iterator[Any], text_of: Callable[[Any], str]) -> Iterator[tuple[list[Any], list[str]]]:
+    """Rows with their texts, fewer at once if those are long. There is at least one batch, even of no rows."""
+    for number in count():
+        batch, texts, characters = list[Any](), list[str](), 0
+        while some := list(islice(rows, _ROWS_BETWEEN_CHECKS)):
+            batch += some
+            texts += map(text_of, some)
+            characters += sum(map(len, texts[-len(some) :]))
+            if len(batch) >= ROWS_AT_ONCE or characters >= CHARACTERS_AT_ONCE:
+                break
+        if number and not batch:
+            return
+        yield batch, texts
 
 
 def _record_columns(records: Sequence[Any]) -> Columns:

@@ -101,7 +101,7 @@ def _fill_sheet(workbook: Any, sheet: Any, grid: Iterator[Iterable[Any]]) -> Non
         raise OutputError(f"An Excel sheet holds {_EXCEL_COLUMNS:,} columns, not {len(headings):,}. {_OTHER_FORMATS}")
 
     def write_text(row: int, column: int, text: str, style: Any) -> None:
-        if len(text.encode("utf-16-le", "replace")) > 2 * _EXCEL_CELL_CHARACTERS:
+        if len(text.encode("utf-16-le")) > 2 * _EXCEL_CELL_CHARACTERS:
             raise OutputError(
                 f"An Excel cell holds {_EXCEL_CELL_CHARACTERS:,} characters, and row {row + 1:,} has more in the column"
                 f" {headings[column][:40]!r}. {_OTHER_FORMATS}"

@@ -46,15 +46,19 @@ def write_table(
         if suffix in SPREADSHEET_SUFFIXES:
             new = (_flattened(columns, join) for columns in new)
         batches = _side_by_side(table, own_names, new, notes)
-        if suffix == ".csv":
-            notes += write_csv(file, batches)
-        elif suffix == ".xlsx":
-            write_workbook(file, batches)
-        elif suffix == ".jsonl":
-            write_json_lines(file, batches)
-        else:
-            types = column_types(table)
-            write_parquet(file, batches, {name: types[old] for old, name in own_names.items()})
+        try:
+            if suffix == ".csv":
+                notes += write_csv(file, batches)
+            elif suffix == ".xlsx":
+                write_workbook(file, batches)
+            elif suffix == ".jsonl":
+                write_json_lines(file, batches)
+            else:
+                types = column_types(table)
+                write_parquet(file, batches, {name: types[old] for old, name in own_names.items()})
+        except UnicodeEncodeError as error:
+            shown = error.object[max(error.start - 20, 0) : error.end]
+            raise OutputError(f"Cannot write {output}: {shown!a} is not valid Unicode. Mend that text.") from error
     return table.rows, notes
 
 
