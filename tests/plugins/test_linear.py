@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import lexiloom as lx
 from lexiloom import testing
 from lexiloom.training import logistic_regression
+from lexiloom_plugins.linear import svm
 from lexiloom_plugins.linear.calibration import best_temperature, softmax
 from lexiloom_plugins.linear.ngrams import CHARACTERS, ngrams_of
 from lexiloom_plugins.linear.tfidf import Vocabulary
@@ -149,3 +150,16 @@ def test_arrays_that_no_fit_gives_are_refused(damage, tmp_path):
     classifier.save(tmp_path / "a.loom")
     with pytest.raises(lx.InputError, match="damaged"):
         lx.load(tmp_path / "a.loom")
+
+
+def test_long_texts_are_scored_a_few_at_a_time(monkeypatch):
+    classifier, sizes = lx.fit("linear", ["cat", "dog"], labels=["a", "b"]), []
+    monkeypatch.setattr(svm, "ngrams_of", lambda tokens, *rest: sizes.append(len(tokens)) or ngrams_of(tokens, *rest))
+    assert classifier.predict(["cat " * 10_000, "dog " * 10_000] * 32) == ["a", "b"] * 32
+    assert sizes == [320_000, 320_000]
+
+
+def test_a_long_fit_is_announced(monkeypatch, caplog):
+    monkeypatch.setattr(svm, "_LONG_FIT", 1)
+    lx.fit("linear", ["cat", "dog"], labels=["a", "b"])
+    assert "Each of the 2 labels is fitted to all 2 rows" in caplog.text

@@ -20,6 +20,7 @@ _SPACE = ord(" ")
 _ALPHABETIC = lx.Char.LETTER | lx.Char.MARK
 _IN_A_WORD = lx.Char.LETTER | lx.Char.DIGIT | lx.Char.HAN
 _BLANK = lx.Char.SPACE
+_MANY_NGRAMS, _BYTES_PER_NGRAM = 1 << 24, 40
 WORDS, CHARACTERS = 0, 1
 """A key's lowest bit says which kind of n-gram it is."""
 
@@ -56,6 +57,8 @@ def ngrams_of(tokens: lx.TokenBatch, word_ngrams: int, characters: bool) -> Ngra
     )  # fmt: skip
     most = word_ngrams * np.diff(tokens.rows) + (2 * np.diff(text_starts) if characters else 0)
     size = int(most.sum())
+    if size > _MANY_NGRAMS:
+        lx.check_memory(_BYTES_PER_NGRAM * size, "Classifying texts this long", "Divide them.")
     found = Ngrams(
         np.empty(size, np.int64),
         np.empty(size, np.int32),

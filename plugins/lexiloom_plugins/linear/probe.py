@@ -34,7 +34,9 @@ class Probe(lx.Classifier):
 def fit(fitting: lx.Fitting, options: ProbeOptions, earlier: Probe | None = None) -> Probe:
     embedder, examples, held_back = lx.require(fitting.embedder, lx.Embedder), fitting.examples, fitting.held_back
     labels, texts = examples.labels, [*examples.texts, *(held_back.texts if held_back else ())]
-    lx.check_memory(24 * len(texts) * embedder.dim, "Fitting", "Use fewer rows, or the method linear.")
+    # The solver holds several copies of each row's vector, and of its score for every label.
+    needed = len(texts) * (24 * embedder.dim + 14 * len(labels))
+    lx.check_memory(needed, "Fitting", "Use fewer rows, or the method fasttext.")
     all_vectors = _vectors(embedder, texts, earlier.known_vectors if earlier else {})
     vectors, held_vectors = np.split(all_vectors, [len(examples)])
     is_known = vectors.any(axis=1)

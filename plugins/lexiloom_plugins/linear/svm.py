@@ -17,7 +17,8 @@ from lexiloom_plugins.linear.tfidf import SparseRows, Vocabulary
 _MOST_WEIGHTS = 1 << 25
 _MOST_FEATURES = 1 << 21
 _USUAL_TEMPERATURE = 0.3
-_TEXTS_FOR_A_THREAD = 2048
+_TEXTS_FOR_A_THREAD, _CHARACTERS_FOR_A_THREAD = 2048, 1 << 20
+_LONG_FIT = 10**10  # Values times labels. liblinear takes a minute or two for so many.
 _AHEAD = 8
 # liblinear stops when no row's gradient is further than this from the others'. A closer fit scores no better.
 _TOLERANCE = 0.5
@@ -59,11 +60,11 @@ class LinearClassifier(lx.Classifier):
     def scores(self, texts: list[str]) -> tuple[lx.Floats, lx.Bools]:
         """Each label's score for each text, and whether the text has a known n-gram."""
 
-        def of_part(start: int) -> tuple[lx.Floats, lx.Bools]:
-            rows = self._vocabulary.rows_of(self._ngrams(texts[start : start + _TEXTS_FOR_A_THREAD]))
-            return _scores(rows, self._weights, self._bias)
+        def of_chunk(chunk: list[str]) -> tuple[lx.Floats, lx.Bools]:
+            return _scores(self._vocabulary.rows_of(self._ngrams(chunk)), self._weights, self._bias)
 
-        parts = list(lx.threaded_map(of_part, range(0, max(len(texts), 1), _TEXTS_FOR_A_THREAD)))
+        chunks = list(lx.text_chunks(texts, _CHARACTERS_FOR_A_THREAD, _TEXTS_FOR_A_THREAD)) or [[]]
+        parts = list(lx.threaded_map(of_chunk, chunks))
         return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
 
     def explain(self, text: str, label: str | None = None, k: int = 10) -> list[tuple[str, float]]:
@@ -110,6 +111,12 @@ def fit(fitting: lx.Fitting, options: LinearOptions, temperature: float | None =
     lx.check_memory(needed, "Fitting", "Use fewer rows, characters=False, or a higher min_count; or use fasttext.")
     matrix, label_ids = _matrix(rows, len(vocabulary.keys)), examples.label_ids(labels)
     del rows
+    if temperature is None and matrix.nnz * len(labels) > _LONG_FIT:
+        notice = (
+            f"Each of the {len(labels):,} labels is fitted to all {len(examples):,} rows, which will take minutes."
+            " The method fasttext is far quicker on so much data."
+        )
+        lx.advance(lx.Progress("Fitting the classifier", notice=notice))
 
     def solve(learned: Any) -> tuple[lx.Floats, lx.Floats]:
         return _solve(matrix if learned is None else matrix[learned], label_ids[learned].ravel(), len(labels), options)
