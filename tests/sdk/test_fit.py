@@ -124,6 +124,22 @@ def test_missing_labels_and_empty_texts_are_counted():
         lx.fit("linear", ["a", "b", "c"], labels=[0, 1])
 
 
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        ({"a": "x", "b": "y"}, "a list with one for each text"),
+        (["x", {"y": 1}], "Label 1 must be a name"),
+        ([[None], ["x"]], "Label 0 must be a name"),
+        (np.eye(2), "one-hot"),
+        (["\ud800", "x"], "not valid Unicode"),
+    ],
+    ids=["dict", "objects", "none", "one-hot", "surrogate"],
+)
+def test_what_are_not_labels_are_refused(labels, message):
+    with pytest.raises(lx.LexiloomError, match=message):
+        lx.fit("linear", ["a", "b"], labels=labels)
+
+
 def test_a_bad_output_is_refused_before_the_work(tmp_path):
     (tmp_path / "a.csv").write_text("text,label\nfine,1\n")
     for output in ("model.bin", "a.csv"):

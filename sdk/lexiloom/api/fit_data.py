@@ -1,7 +1,7 @@
 """The examples that `lx.fit` is given: making them from lists, and checking that a method can learn from them."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from numbers import Integral
 from typing import Any
 
@@ -27,7 +27,7 @@ def examples_from_lists(
     data: Iterable[Any], labels: Iterable[Any] | None, pairs: Iterable[Any] | None, task: PredictionTask | None
 ) -> tuple[Examples, list[str]]:
     """The examples, and notes. None, NaN and "" are missing labels, and None and NaN are empty texts."""
-    if labels is None or isinstance(labels, str) or not isinstance(labels, Iterable):
+    if isinstance(labels, str | Mapping) or not isinstance(labels, Iterable):
         raise OptionError("With a list of texts, give `labels`: a list with one for each text.")
     is_column = (isinstance(data, Iterable) and not hasattr(data, "keys")) or hasattr(data, "dtype")
     texts = text_list(["" if _is_missing(text) else text for text in data] if is_column else data)
@@ -48,6 +48,7 @@ def examples_from_lists(
     if task in ("tagging", "answering", "choice"):
         _check_targets(kept, rows)
         return kept, notes
+    _check_labels(kept.targets, rows)
     return with_labels(kept.texts, kept.targets, kept.pairs, task), notes
 
 
@@ -77,6 +78,8 @@ def checked_examples(examples: Examples, spec: PredictorSpec, plugins: Registry,
         raise InputError(
             f"Nearly every row has a label of its own, such as {labels[0][:60]!r}. Is `label` the right column?"
         )
+    if broken := [label for label in labels if label.encode(errors="ignore").decode() != label]:
+        raise InputError(f"The label {broken[0][:60]!a} is not valid Unicode. Check how its file was decoded.")
     notes += _case_notes(labels)
     return examples
 
@@ -100,6 +103,19 @@ def _task_of(targets: list[Any], pairs: list[Any] | None) -> PredictionTask | No
     if isinstance(first, Answer):
         return "answering"
     return "choice" if pairs and isinstance(pairs[0], tuple) else None
+
+
+def _check_labels(labels: list[Any], rows: list[int]) -> None:
+    """Each is a name or a number, or a tuple of those."""
+    if all(issubclass(kind, str | int | float) for kind in set(map(type, labels))):
+        return
+    for row, label in zip(rows, labels, strict=True):
+        for name in label if isinstance(label, tuple) else (label,):
+            if isinstance(name, tuple) or not isinstance(name, Hashable) or _is_missing(name):
+                raise InputError(f"Label {row} must be a name, a number or a list of those, not {label!r:.60}.")
+    widths = {len(label) if isinstance(label, tuple) else 1 for label in labels}
+    if len(widths) == 1 and widths != {1} and {name for label in labels for name in label} <= {0, 1}:
+        raise InputError("The labels are one-hot rows of 0 and 1. Give each text its label's name, or a list of names.")
 
 
 def _check_targets(examples: Examples, rows: list[int]) -> None:
