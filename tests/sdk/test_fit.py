@@ -38,6 +38,7 @@ def read(tmp_path, name, content, task=None, **columns):
     [
         ("a.csv", "text,label\nfine,1\nawful,0\nnice,1\n", {}),
         ("a.csv", "label,review\n1.0,fine\n0.0,awful\n,unread\n1.0,nice\n", {}),
+        ("a.csv", "text,label\nfine,１\nawful,0\nnice,1\n", {}),
         ("a.tsv", "fine\t1\nawful\t0\nnice\t1\n", {}),
         ("a.csv", "意见表\n\n序号,意见,好坏\n1,fine,1\n2,awful,0\n3,nice,1\n", {"column": "意见", "label": "好坏"}),
         ("a.csv", "意见,好坏\nfine,1\nawful,0\nnice,1\n", {"label": "好坏"}),
@@ -75,6 +76,31 @@ def test_an_exam_names_its_endings_by_letter(tmp_path, headings):
     assert examples == lx.Examples("choice", ["Who?", "Why?"], [1, 0], [("me", "you"), ("so", "no")])
 
 
+def test_endings_are_counted_in_the_order_of_their_headings(tmp_path):
+    examples, _ = read(tmp_path, "a.csv", "label,ending1,prompt,ending0\n1,sat,She,ran\n0,fell,He,ate\n")
+    assert examples == lx.Examples("choice", ["She", "He"], [1, 0], [("ran", "sat"), ("ate", "fell")])
+
+
+def test_without_headings_an_ending_is_never_taken_for_the_prompt(tmp_path):
+    def table(answers):
+        return "".join(f"Then {n}\tit ran {n}\tit sat {n}\tit fell {n}\t{at}\n" for n, at in enumerate(answers))
+
+    assert read(tmp_path, "a.tsv", table([0, 2.0, 1, 0]))[0].targets == [0, 2, 1, 0]
+    with pytest.raises(lx.InputError, match="Name their columns"):
+        read(tmp_path, "a.tsv", table([0, 1, 0, 1]))
+
+
+def test_a_workbooks_examples_are_on_the_sheet_that_has_their_column(tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        pd.DataFrame({"about": ["reviews"]}).to_excel(book, sheet_name="Notes", index=False)
+        pd.DataFrame({"意见": ["fine", "awful"], "类": [1, 0]}).to_excel(book, sheet_name="Data", startrow=7)
+    file = SetFile(tmp_path / "a.xlsx", lx.ReadOptions(column="意见"), label="类")
+    assert read_examples(file) == lx.Examples("classification", ["fine", "awful"], ["1", "0"])
+    assert file.headings == {"column": "意见", "label": "类"}
+    with pytest.raises(lx.InputError, match="sheet 'Notes' does not have"):
+        lx.fit("linear", tmp_path / "a.xlsx")
+
+
 def test_the_other_tasks_are_detected(tmp_path):
     assert read(tmp_path, "a.txt", "__label__a __label__b x\n__label__a y\n")[0].targets == [("a", "b"), ("a",)]
     scores = read(tmp_path, "a.csv", "".join(f"a cat {n},a dog {n},{n / 4}\n" for n in range(12)))[0]
@@ -84,7 +110,7 @@ def test_the_other_tasks_are_detected(tmp_path):
     assert tagged.targets == [[lx.Entity("New York", "loc", 3, 11)], [lx.Entity("北京", "loc", 1, 3)]]
     choice = read(tmp_path, "a.csv", "id,startphrase,ending0,ending1,label\n7,She,ran,sat,1\n8,He,ate,fell,0\n")[0]
     assert choice == lx.Examples("choice", ["She", "He"], [1, 0], [("ran", "sat"), ("ate", "fell")])
-    questions = [{"question": "?", "answers": [{"text": text, "answer_start": 5}]} for text in ("ab", "zz")]
+    questions = [{"question": "?", "answers": [{"text": text, "answer_start": "5"}]} for text in ("ab", "zz")]
     squad, file = read(
         tmp_path, "a.json", json.dumps({"data": [{"paragraphs": [{"context": "ab cd ab", "qas": questions}]}]})
     )

@@ -97,13 +97,19 @@ class SetTable:
         if named := self._named_endings():
             return named
         last = self.width - 1
-        numbers = {line.cell(last) for line in self.rows[1:]}
-        if self._chosen != [None] * 3 or not 1 < len(numbers) < last or not all(map(str.isdecimal, numbers)):
+        if last < 3 or self._chosen != [None] * 3 or self.text_and_label():
             return None
-        first = last - len(numbers)
-        if self.text_and_label() or not all(map(self._are_sentences, range(first - 1, last))):
+        # Without headings, the last column counts through the endings, which stand before it and after the prompt.
+        numbers = set(map(parse_rating, {line.cell(last) for line in self.rows[1:]}))
+        count = len(numbers)
+        if not 1 < count < last or numbers not in (set(range(count)), set(range(1, count + 1))):
             return None
-        return first - 1, list(range(first, last)), last
+        prompt = last - count - 1
+        if _ENDING.fullmatch("".join(self._headings[prompt : prompt + 1])):
+            return None
+        if not all(map(self._are_sentences, range(prompt, last))) or (prompt and self._are_sentences(prompt - 1)):
+            return None
+        return prompt, list(range(prompt + 1, last)), last
 
     def below_header(self) -> list[Line] | None:
         """The rows under the header, if a column was chosen by its heading or the file's format has headings."""
@@ -140,6 +146,7 @@ class SetTable:
         """Their headings are `ending0` or `option A`, or just letters, as in exams."""
         for pattern in (_ENDING, _LETTER):
             endings = [at for at, heading in enumerate(self._headings) if pattern.fullmatch(heading)]
+            endings.sort(key=lambda at: self._headings[at][-1].lower())  # The answer counts them in this order.
             if len(endings) > 1 and (named := self._named([_PROMPT, None, _RIGHT_ENDING])):
                 return None if named[0] in endings or named[1] in endings else (named[0], endings, named[1])
         return None

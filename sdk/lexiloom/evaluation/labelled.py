@@ -2,6 +2,7 @@
 
 import re
 import string
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate, compress, pairwise
@@ -70,7 +71,7 @@ def _label_names(labels: set[Any]) -> dict[Any, str]:
     """pandas writes 1 as 1.0 in a column that has a gap, and the two must be one label."""
     names = {label: str(label).strip() for label in labels}
     if all(_WHOLE.fullmatch(name) or name.lstrip("-").isdecimal() for name in names.values()):
-        return {label: name.partition(".")[0] for label, name in names.items()}
+        return {label: unicodedata.normalize("NFKC", name.partition(".")[0]) for label, name in names.items()}
     return names
 
 
@@ -189,7 +190,7 @@ def _tagged_sentences(file: TestSet, may_be_plain: bool) -> Examples:
 
 class _Answer(msgspec.Struct):
     text: str
-    answer_start: int = -1
+    answer_start: int | None = None
 
 
 class _Question(msgspec.Struct):
@@ -212,7 +213,7 @@ class _Squad(msgspec.Struct):
 
 def _questions(file: TestSet) -> Examples:
     try:
-        articles = msgspec.json.decode(file.squad_json or "", type=_Squad).data
+        articles = msgspec.json.decode(file.squad_json or "", type=_Squad, strict=False).data
     except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
         raise InputError(f"{file.name} is not in SQuAD's format: {error}.") from None
     contexts, questions, targets, lost = [], [], [], 0
@@ -234,5 +235,5 @@ def _placed(answer: _Answer, context: str) -> Answer | None:
     """Sets often miscount `answer_start` a little, so the nearest occurrence of the text is taken."""
     text = answer.text.strip()
     starts = [found.start() for found in re.finditer(f"(?={re.escape(text)})", context)] if text else []
-    start = min(starts, key=lambda start: abs(start - answer.answer_start), default=None)
+    start = min(starts, key=lambda start: abs(start - (answer.answer_start or 0)), default=None)
     return None if start is None else Answer(text, start, start + len(text))

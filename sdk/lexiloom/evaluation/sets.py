@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from itertools import dropwhile
+from itertools import chain, dropwhile
 from statistics import median
 from typing import Any, Literal, NamedTuple
 
@@ -74,8 +74,11 @@ class TestSet:
             elif file.format in ("text", "delimited") and reading.sheet is None:
                 self.lines = join_blocks(file.blocks, file.name).split("\n")
             else:
-                table = file.table(sheet=reading.sheet)
-                self._stored_rows = trimmed(text_rows(table))
+                # A heading that the user chose also tells which of a workbook's sheets is meant.
+                headings = [name for name in self._chosen if isinstance(name, str) and file.format == "workbook"]
+                table = file.table(headings[0] if headings else None, sheet=reading.sheet)
+                header = [Line(0, table.columns)] if headings else []
+                self.name, self._stored_rows = table.name, trimmed(chain(header, text_rows(table)))
                 self.notes += table.notes
                 texts = {number: "\t".join(cells) for number, cells in self._stored_rows}
                 self.lines = [texts.get(number, "") for number in range(1, max(texts, default=0) + 1)]
