@@ -13,7 +13,7 @@ from lexiloom_plugins.linear import svm
 from lexiloom_plugins.linear.calibration import best_temperature, softmax
 from lexiloom_plugins.linear.ngrams import CHARACTERS, ngrams_of
 from lexiloom_plugins.linear.tfidf import Vocabulary
-from tests.support import awkward_text, shared
+from tests.support import awkward_text, run_cli, shared
 
 
 class TestLinear(testing.PredictorContract):
@@ -40,6 +40,11 @@ def test_a_probe_finds_its_checkpoint_and_refuses_another(tiny_bert, tmp_path):
     config.write_text(config.read_text().replace('"num_attention_heads": 2', '"num_attention_heads": 1'))
     with pytest.raises(lx.InputError, match="another embedder"):
         lx.load(tmp_path / "after/p.loom")
+
+
+def test_a_probe_says_that_it_cannot_explain(topic_model, tmp_path):
+    lx.fit("probe", ["cat", "red"], labels=["a", "b"], embedder=topic_model, output=tmp_path / "p.loom")
+    assert "One from `fit linear` can" in run_cli("predict", tmp_path / "p.loom", "cat", "--explain").stderr
 
 
 def test_logistic_regression_is_scikit_learns_on_standardised_features():

@@ -39,7 +39,7 @@ def lexiloom_predictors() -> list[lx.PredictorSpec]:
             fit=lx.lazily(f"{__name__}.probe:fit"),
             options=ProbeOptions,
             restore=lx.lazily(f"{__name__}.probe:restore"),
-            refit=lx.lazily(f"{__name__}.probe:refit"),
+            refit=lx.lazily(f"{__name__}.probe:fit"),
             needs="embedder",
         ),
     ]

@@ -32,6 +32,7 @@ class Probe(lx.Classifier):
 
 
 def fit(fitting: lx.Fitting, options: ProbeOptions, earlier: Probe | None = None) -> Probe:
+    """The `earlier` probe, fitted without the held-back rows, lends its vectors and its temperature."""
     embedder, examples, held_back = lx.require(fitting.embedder, lx.Embedder), fitting.examples, fitting.held_back
     labels, texts = examples.labels, [*examples.texts, *(held_back.texts if held_back else ())]
     # The solver holds several copies of each row's vector, and of its score for every label.
@@ -61,10 +62,6 @@ def fit(fitting: lx.Fitting, options: ProbeOptions, earlier: Probe | None = None
     if unknown := int((~is_known).sum()):
         probe.report = lx.Report(notes=(f"Left out the texts that have no known token, {unknown:,} in all.",))
     return probe
-
-
-def refit(fitting: lx.Fitting, options: ProbeOptions, earlier: Probe) -> Probe:
-    return fit(fitting, options, earlier)
 
 
 def restore(saved: lx.SavedPredictor) -> Probe:

@@ -29,10 +29,15 @@ class LinearClassifier(lx.Classifier):
     tokenizer: lx.Tokenizer
 
     def __init__(
-        self, labels: list[str], tokenizer: lx.Tokenizer, options: LinearOptions, arrays: dict[str, Any]
+        self,
+        labels: list[str],
+        tokenizer: lx.Tokenizer,
+        options: LinearOptions,
+        vocabulary: Vocabulary,
+        arrays: dict[str, Any],
     ) -> None:
         self.labels, self.tokenizer, self._options = labels, tokenizer, options
-        self._vocabulary = arrays.get("vocabulary") or Vocabulary(arrays["keys"], arrays["idf"])
+        self._vocabulary = vocabulary
         self._weights, self._bias = (np.array(arrays[name], np.float32, order="C") for name in ("weights", "bias"))
         self.temperature = float(arrays["temperature"][0])
         features = len(self._vocabulary.keys)
@@ -97,6 +102,7 @@ class LinearClassifier(lx.Classifier):
 
 
 def fit(fitting: lx.Fitting, options: LinearOptions, temperature: float | None = None) -> LinearClassifier:
+    """Unless an earlier fit gives the `temperature`, it comes from the held-back rows, or else cross-validation."""
     examples, labels, tokenizer = fitting.examples, fitting.examples.labels, fitting.tokenizer
     assert tokenizer is not None
     batches = tokenizer.map_batches(
@@ -118,18 +124,15 @@ def fit(fitting: lx.Fitting, options: LinearOptions, temperature: float | None =
         )
         lx.advance(lx.Progress("Fitting the classifier", notice=notice))
 
-    def solve(learned: Any) -> tuple[lx.Floats, lx.Floats]:
-        return _solve(matrix if learned is None else matrix[learned], label_ids[learned].ravel(), len(labels), options)
-
     def unseen_scores(learned: lx.Longs, scored: lx.Longs) -> Any:
-        weights, bias = solve(learned)
+        weights, bias = _solve(matrix[learned], label_ids[learned], len(labels), options)
         return matrix[scored] @ weights + bias
 
     if temperature is None and fitting.held_back is None:
         temperature = cross_validated_temperature(label_ids, unseen_scores, _USUAL_TEMPERATURE)
-    weights, bias = solve(None)
-    arrays = {"vocabulary": vocabulary, "weights": weights, "bias": bias, "temperature": [temperature or 1.0]}
-    classifier = LinearClassifier(labels, tokenizer, options, arrays)
+    weights, bias = _solve(matrix, label_ids, len(labels), options)
+    arrays = {"weights": weights, "bias": bias, "temperature": [temperature or 1.0]}
+    classifier = LinearClassifier(labels, tokenizer, options, vocabulary, arrays)
     if temperature is None and fitting.held_back is not None:
         scores, _ = classifier.scores(fitting.held_back.texts)
         classifier.temperature = best_temperature(scores, fitting.held_back.label_ids(labels))
@@ -147,7 +150,8 @@ def restore(saved: lx.SavedPredictor) -> LinearClassifier:
         raise ValueError("Its keys are not a list of whole numbers.")
     features = {name: saved.training.options[name] for name in ("word_ngrams", "characters")}
     tokenizer = lx.require(saved.tokenizer, lx.Tokenizer)
-    return LinearClassifier(saved.labels, tokenizer, LinearOptions.parse(features, "linear"), saved.arrays)
+    vocabulary = Vocabulary(saved.arrays["keys"], saved.arrays["idf"])
+    return LinearClassifier(saved.labels, tokenizer, LinearOptions.parse(features, "linear"), vocabulary, saved.arrays)
 
 
 def _matrix(rows: SparseRows, width: int) -> Any:

@@ -83,9 +83,7 @@ def fit(
     if not is_file and (reading.changed() or pair is not None or label is not None):
         raise OptionError("`column`, `pair` and `label` apply to a file. With a list of texts, give `labels`.")
     if output is not None:
-        _check_output(
-            spec, output, [each for each in (data, tokenizer, embedder) if isinstance(each, str | os.PathLike)]
-        )
+        _check_output(spec, output, (data, tokenizer, embedder))
 
     headings: dict[str, Any] = {}
     with watch(progress, cancel):
@@ -95,15 +93,13 @@ def fit(
         else:
             examples, notes = examples_from_lists(data, labels, pairs, task)
         examples = checked_examples(examples, spec, plugins, notes)
-        examples = examples.take(
-            np.random.default_rng(getattr(settings, "seed", 0)).permutation(len(examples)).tolist()
-        )
-        whole = Fitting(examples, None, plugins)
+        order = np.random.default_rng(getattr(settings, "seed", 0)).permutation(len(examples))
+        whole = Fitting(examples.take(order.tolist()), None, plugins)
         if spec.needs == "tokenizer":
-            whole = replace(whole, tokenizer=_pipeline(tokenizer, examples.texts, plugins, notes))
+            whole = replace(whole, tokenizer=_pipeline(tokenizer, whole.examples.texts, plugins, notes))
         elif embedder is not None:
             whole = replace(whole, embedder=open_embedder(embedder, plugins=plugins))
-        predictor, measures = _fit_and_score(spec, whole, settings, held_back, notes)
+        predictor, measures, summary = _fit_and_score(spec, whole, settings, held_back)
         if whole.embedder is not None:
             from lexiloom.api.predictor_embedder import EmbedderKeeper
 
@@ -113,23 +109,22 @@ def fit(
         predictor.training = msgspec.structs.replace(
             own, options=own.options | headings, measures=own.measures | measures
         )
-        predictor.report = Report(rows=len(examples), notes=(*notes[:-1], *predictor.report.notes, notes[-1]))
+        predictor.report = Report(rows=len(examples), notes=(*notes, *predictor.report.notes, summary))
         if output is not None:
             save_or_rescue(predictor, output)
     return predictor
 
 
 def _fit_and_score(
-    spec: PredictorSpec, whole: Fitting, settings: Options, share: float | None, notes: list[str]
-) -> tuple[Predictor, dict[str, list[float]]]:
-    """The last note that it adds gives the scores, or says why there are none."""
+    spec: PredictorSpec, whole: Fitting, settings: Options, share: float | None
+) -> tuple[Predictor, dict[str, list[float]], str]:
+    """The predictor, its scores on held-back rows, and a note that gives those or says why there are none."""
     examples = whole.examples
     held = held_back_rows(examples, default_share(len(examples)) if share is None else share)
     if not held.any():
         reason = "No rows were held back" if share == 0 else "There are too few distinct texts to hold any back"
         advice = f" It takes about {FEWEST_ROWS_TO_SPLIT}." if share is None else ""
-        notes.append(f"{reason}, so there is no score.{advice}")
-        return _checked(spec.fit(whole, settings), spec), {}
+        return _checked(spec.fit(whole, settings), spec), {}, f"{reason}, so there is no score.{advice}"
     kept, scored = (examples.take(np.flatnonzero(rows).tolist()) for rows in (~held, held))
     predictor = _checked(spec.fit(replace(whole, examples=kept, held_back=scored), settings), spec)
     score = score_predictor(predictor, scored)
@@ -142,10 +137,9 @@ def _fit_and_score(
     if spec.refit and len(scored) > _WORTH_A_REFIT * len(examples):
         predictor = _checked(spec.refit(whole, settings, predictor), spec)
         note += f" It was then fitted to all {len(examples):,} rows."
-    notes.append(note)
     if isinstance(predictor, Classifier) and isinstance(score, LabelScore):
         predictor.confusion = score.confusion
-    return predictor, {name: [value] for name, value in measures.items()}
+    return predictor, {name: [value] for name, value in measures.items()}, note
 
 
 def _checked(made: object, spec: PredictorSpec) -> Predictor:
@@ -176,10 +170,10 @@ def _check_arguments(
         raise OptionError(f"held_back is a share of the rows, from 0 to 0.5; not {held_back!r}.")
 
 
-def _check_output(spec: PredictorSpec, output: StrPath, inputs: list[StrPath]) -> None:
+def _check_output(spec: PredictorSpec, output: StrPath, inputs: Iterable[object]) -> None:
     if spec.folder:
         with replacing_folder(output):
             return
     if content_suffix(output) not in spec.suffixes:
         check_loom_name(output)
-    check_writable(output, inputs=inputs)
+    check_writable(output, inputs=[each for each in inputs if isinstance(each, str | os.PathLike)])

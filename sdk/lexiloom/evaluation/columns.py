@@ -111,6 +111,23 @@ class SetTable:
             return None
         return prompt, list(range(prompt + 1, last)), last
 
+    def pair_columns(self) -> tuple[int, int, int]:
+        """For similarity, the columns of the two words or sentences and of their rating."""
+        texts = self._named([_FIRST, _SECOND, None]) or self.columns_where(is_text)
+        if len(texts) < 2:
+            raise InputError(f"{self.name}: a column holds numbers where two words or sentences should be.")
+        if (rating := self._column(self._chosen[2], _RATING)) is None:
+            # A column of numbers before the texts counts the rows, unless there is no other.
+            numbers = self.columns_where(is_number)
+            ratings = [at for at in numbers if at > texts[1]] or numbers
+            if len(ratings) != 1:
+                raise self._unclear(_A_PAIR, "Name the column of ratings with `label`")
+            rating = ratings[0]
+        before = [at for at in texts if at < rating] or texts  # Remarks may follow the rating.
+        if len(before) != 2:
+            raise self._unclear(_A_PAIR, "Name the two texts' columns with `column` and `pair`")
+        return before[0], before[1], rating
+
     def below_header(self) -> list[Line] | None:
         """The rows under the header, if a column was chosen by its heading or the file's format has headings."""
         if self.rows and self.rows[0].number == 0:
@@ -175,22 +192,6 @@ class SetTable:
 
     def _distinct(self, at: int) -> int:
         return len({line.cell(at) for line in self.rows})
-
-    def pair_columns(self) -> tuple[int, int, int]:
-        texts = self._named([_FIRST, _SECOND, None]) or self.columns_where(is_text)
-        if len(texts) < 2:
-            raise InputError(f"{self.name}: a column holds numbers where two words or sentences should be.")
-        if (rating := self._column(self._chosen[2], _RATING)) is None:
-            # A column of numbers before the texts counts the rows, unless there is no other.
-            numbers = self.columns_where(is_number)
-            ratings = [at for at in numbers if at > texts[1]] or numbers
-            if len(ratings) != 1:
-                raise self._unclear(_A_PAIR, "Name the column of ratings with `label`")
-            rating = ratings[0]
-        before = [at for at in texts if at < rating] or texts  # Remarks may follow the rating.
-        if len(before) != 2:
-            raise self._unclear(_A_PAIR, "Name the two texts' columns with `column` and `pair`")
-        return before[0], before[1], rating
 
     def _unclear(self, expected: str, advice: str) -> InputError:
         return InputError(

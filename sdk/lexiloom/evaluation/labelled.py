@@ -8,13 +8,12 @@ from collections.abc import Sequence
 from itertools import accumulate, compress, pairwise
 from typing import Any
 
-import msgspec
-
 from lexiloom.base.errors import InputError
 from lexiloom.evaluation.columns import SAMPLE_ROWS, Line, Nested, is_number, mostly, parse_rating
 from lexiloom.evaluation.sets import TestSet
+from lexiloom.evaluation.squad import read_squad
 from lexiloom.evaluation.tags import entity_spans, is_chunk_tag
-from lexiloom.prediction.examples import Answer, Entity, Examples, PredictionTask
+from lexiloom.prediction.examples import Entity, Examples, PredictionTask
 
 LABEL_PREFIX = "__label__"
 
@@ -28,7 +27,7 @@ def read_examples(file: TestSet, task: PredictionTask | None = None) -> Examples
     """The task is detected from the file, unless it is given. Rows that lack a label are left out, with a note."""
     head = [line for line in file.lines[:SAMPLE_ROWS] if line.strip()]
     if file.squad_json is not None:
-        examples = _questions(file)
+        examples = read_squad(file)
     elif not any(line.strip() for line in file.lines):
         raise InputError(f"{file.name} is empty.")
     elif not file.has_chosen_columns and mostly([LABEL_PREFIX in line for line in head]):
@@ -186,54 +185,3 @@ def _tagged_sentences(file: TestSet, may_be_plain: bool) -> Examples:
         texts.append(text)
         targets.append(entities)
     return Examples("tagging", texts, targets)
-
-
-class _Answer(msgspec.Struct):
-    text: str
-    answer_start: int | None = None
-
-
-class _Question(msgspec.Struct):
-    question: str
-    answers: list[_Answer]
-
-
-class _Paragraph(msgspec.Struct):
-    context: str
-    qas: list[_Question]
-
-
-class _Article(msgspec.Struct):
-    paragraphs: list[_Paragraph]
-
-
-class _Squad(msgspec.Struct):
-    data: list[_Article]
-
-
-def _questions(file: TestSet) -> Examples:
-    try:
-        articles = msgspec.json.decode(file.squad_json or "", type=_Squad, strict=False).data
-    except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
-        raise InputError(f"{file.name} is not in SQuAD's format: {error}.") from None
-    contexts, questions, targets, lost = [], [], [], 0
-    for paragraph in (paragraph for article in articles for paragraph in article.paragraphs):
-        for question in paragraph.qas:
-            answers = list(filter(None, (_placed(answer, paragraph.context) for answer in question.answers)))
-            if question.answers and not answers:
-                lost += 1
-                continue
-            contexts.append(paragraph.context)
-            questions.append(question.question)
-            targets.append(answers)
-    if lost:
-        file.notes.append(f"{file.name}: left out the questions whose answer is not in their context, {lost:,} in all.")
-    return Examples("answering", contexts, targets, questions)
-
-
-def _placed(answer: _Answer, context: str) -> Answer | None:
-    """Sets often miscount `answer_start` a little, so the nearest occurrence of the text is taken."""
-    text = answer.text.strip()
-    starts = [found.start() for found in re.finditer(f"(?={re.escape(text)})", context)] if text else []
-    start = min(starts, key=lambda start: abs(start - (answer.answer_start or 0)), default=None)
-    return None if start is None else Answer(text, start, start + len(text))

@@ -36,7 +36,9 @@ def classification(embedder: Embedder, test: TestSet, train: TestSet | None, opt
         return embedder.embed(read.texts, on_empty="zeros", **options), read.targets
 
     features, labels = examples(test)
-    right = _predict(features, labels, np.arange(len(labels)), examples(train) if train else None) == np.array(labels)
+    predicted = _predict(features, labels, np.arange(len(labels)), examples(train) if train else None)
+    label_array = np.array(labels)
+    right = predicted == label_array
     known = np.count_nonzero(features, axis=1) > 0
 
     def score(chosen: Any) -> Score:
@@ -46,7 +48,7 @@ def classification(embedder: Embedder, test: TestSet, train: TestSet | None, opt
 
     return replace(
         score(slice(None)),
-        sections={label: score(np.array(labels) == label) for label in sorted(set(labels))},
+        sections={label: score(label_array == label) for label in sorted(set(labels))},
         details={"majority": max(Counter(labels).values()) / len(labels)},
         notes=() if train else _CROSS_VALIDATED,
     )

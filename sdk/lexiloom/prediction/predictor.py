@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 Pairs = list[Any] | None
 Reporter = Callable[[Report], object] | None
 
+_NO_ANSWER = {"classification": "", "multilabel": "", "regression": math.nan}
 _PAIR_NAMES = {"answering": "a question for each context", "choice": "a list of endings for each prompt"}
 
 
@@ -77,9 +78,7 @@ class Predictor(ABC):
             empty_rows = [row for row, answer in enumerate(answers) if answer is None]
             self._tell_empty(empty_rows, report)
         for row in empty_rows:
-            answers[row] = {"classification": "", "multilabel": "", "regression": math.nan, "tagging": []}.get(
-                self.task
-            )
+            answers[row] = [] if self.task == "tagging" else _NO_ANSWER.get(self.task)
         return answers
 
     def columns(self, texts: list[str], pairs: Pairs = None, *, report: Reporter = None) -> Mapping[str, list[Any]]:

@@ -91,7 +91,9 @@ def _answer(predictor: "lx.Predictor", text: str, pair: list[str] | None, k: int
 
 
 def _explain(predictor: "lx.Predictor", text: str, k: int, as_json: bool) -> None:
-    features = lx.require(predictor, lx.Explainer).explain(text, k=k)
+    if (explainer := lx.find(predictor, lx.Explainer)) is None:
+        raise lx.OptionError("This kind of predictor cannot explain its answers. One from `fit linear` can.")
+    features = explainer.explain(text, k=k)
     [label] = predictor.predict([text])
     if as_json:
         print_json({"label": label, "features": [{"feature": name, "weight": weight} for name, weight in features]})
