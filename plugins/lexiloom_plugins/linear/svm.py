@@ -88,9 +88,9 @@ class LinearClassifier(lx.Classifier):
         ngrams = self._ngrams([text])
         values, columns, _ = self._vocabulary.rows_of(ngrams)
         leads = values * (self._weights[columns, own] - self._weights[columns, rival]) / self.temperature
-        words = {ngrams.text(at) for at in np.flatnonzero(ngrams.keys & 1 != CHARACTERS)}
+        words = {ngrams.text(at) for at in np.flatnonzero(ngrams.keys & 1 != CHARACTERS).tolist()}
         weights: defaultdict[str, float] = defaultdict(float)
-        for at in np.flatnonzero(leads):
+        for at in np.flatnonzero(leads).tolist():
             name = ngrams.text(at)
             weights[name if name in words else f"/{name}/"] += float(leads[at])
         strongest = sorted(weights.items(), key=lambda item: -abs(item[1]))[:k]

@@ -53,7 +53,9 @@ class KeyTable:
 
     def _look_up(self, keys: lx.Longs, may_add: bool) -> tuple[lx.Ints, int]:
         numbers = np.empty(len(keys), np.int32)
-        return numbers, look_up_keys(np.require(keys, requirements="CW"), self._slots, self.size, may_add, numbers)
+        return numbers, look_up_keys(
+            np.require(keys, requirements=["C", "W"]), self._slots, self.size, may_add, numbers
+        )
 
 
 class Vocabulary:

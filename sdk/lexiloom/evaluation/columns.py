@@ -83,9 +83,9 @@ class SetTable:
         if None in roles and len(free) != roles.count(None):
             raise self._unclear("just a text and a label", "Name their columns with `column` and `label`")
         if roles[-1] is None:
-            roles[-1] = min(reversed(free), key=self._distinct)
-            free.remove(roles[-1])
-            if _ID.fullmatch(self._headings[roles[-1]]):
+            roles[-1] = least_varied = min(reversed(free), key=self._distinct)
+            free.remove(least_varied)
+            if _ID.fullmatch(self._headings[least_varied]):
                 raise self._unclear("a column of labels", "If its ids are meant, name them with `label`")
         found = [free.pop(0) if at is None else at for at in roles]
         if len(set(found)) < len(found):

@@ -4,7 +4,7 @@ import re
 import string
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import Any
@@ -52,7 +52,7 @@ def score_predictor(predictor: Predictor, examples: Examples) -> Score:
         score = _label_sets(predictor.top_labels(examples.texts, k=_MOST_LABELS, report=reports.append), examples)
     else:
         found = predictor.predict(examples.texts, examples.pairs, report=reports.append)
-        scorers = {
+        scorers: dict[str, Callable[[list[Any], list[Any]], Score]] = {
             "classification": _labels,
             "regression": _scores,
             "tagging": _entities,
