@@ -122,7 +122,7 @@ def slide_window(
         enter(ring, entering, rows_of(inputs, text, entering))
         upcoming = rows_of(inputs, text, entering + _AHEAD)
         if entering + 3 * _AHEAD < length:
-            word = int64(text[np.uint64(entering + 2 * _AHEAD)])
+            word = max(int64(text[np.uint64(entering + 2 * _AHEAD)]), 0)  # A line's end is no word.
             prefetch_parts(inputs, word, text[np.uint64(entering + 3 * _AHEAD)])
             prefetch_path(outputs.targets, word)
         targets = next_targets
