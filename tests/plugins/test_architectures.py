@@ -96,10 +96,15 @@ def to_pickle(folder, **saving):
     torch.save(tensors, folder / "pytorch_model.bin", **saving)
 
 
-@pytest.mark.parametrize("zipped", [True, False])
-def test_a_pytorch_model_bin_gives_the_same(zipped, tiny_bert, tmp_path):
+def test_torchs_format_from_before_version_1_6_is_named(tiny_bert, tmp_path):
+    to_pickle(shutil.copytree(tiny_bert, tmp_path / "model"), _use_new_zipfile_serialization=False)
+    with pytest.raises(lx.InputError, match="save it again, as safetensors"):
+        lx.embedder(tmp_path / "model")
+
+
+def test_a_pytorch_model_bin_gives_the_same(tiny_bert, tmp_path):
     folder = shutil.copytree(tiny_bert, tmp_path / "model")
-    to_pickle(folder, _use_new_zipfile_serialization=zipped)
+    to_pickle(folder)
     ours, original = lx.embedder(folder), lx.embedder(tiny_bert)
     np.testing.assert_array_equal(ours.embed(TEXTS), original.embed(TEXTS))
     assert ours.fill_mask("cat [MASK]", 1)[0] == pytest.approx(original.fill_mask("cat [MASK]", 1)[0])

@@ -34,9 +34,13 @@ def read_tensors(file: Path) -> dict[str, StoredTensor]:
         is_large = file.stat().st_size > _MAPPED_ABOVE_BYTES
         return _read_pickle(file, is_large) if is_pickle else _read_safetensors(file, is_large)
     except pickle.UnpicklingError:
-        raise lx.InputError(
-            f"{file} is damaged, or holds more than tensors. lexiloom runs no code in a file."
-        ) from None
+        problem = "is damaged, or holds more than tensors. lexiloom runs no code in a file."
+        if not zipfile.is_zipfile(file):
+            problem += (
+                " torch cannot safely read its own format from before version 1.6. If you trust such a file, open it in"
+                " transformers and save it again, as safetensors."
+            )
+        raise lx.InputError(f"{file} {problem}") from None
     except Exception as error:  # Unpickling a damaged file can raise anything.
         raise lx.InputError(f"{file} is damaged or cut short: {str(error).partition(chr(10))[0][:200]}") from None
 
