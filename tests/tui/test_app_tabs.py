@@ -212,7 +212,7 @@ async def test_models_are_scored_in_one_table(glove, topic_model):
             "wordsim353.tsv glove Spearman 0.503 100.0%",
             "topics Spearman 0.0%",
             "▐✓▌ glove",
-            "▐·▌ men",
+            "▐·▌ stsb-zh",
             "no file 'absent.tsv'",
         )
 

@@ -37,7 +37,8 @@ def test_train_then_query(topic_file, tmp_path):
         "train", "word2vec", topic_file, "-o", model, "--dim", 12, "--min-count", 2, "--mode", "cbow", "--json"
     )
     trained, facts = json.loads(done.stdout), json.loads(run_cli("info", model, "--json").stdout)
-    assert facts == {"format": "loom", "odd": []} | {key: trained[key] for key in facts.keys() - {"format", "odd"}}
+    of_the_file = {"kind": "word vectors", "format": "loom", "precision": "float32", "odd": []}
+    assert facts == of_the_file | {key: trained[key] for key in facts.keys() - of_the_file.keys()}
     assert (facts["words"], facts["dim"], facts["tokenizer"]) == (15, 12, "words | lower")
     assert (facts["options"]["mode"], facts["options"]["min_count"]) == ("cbow", 2)
     near = json.loads(run_cli("similar", model, "Cat", "-k", 4, "--json").stdout)

@@ -128,8 +128,8 @@ class LearningView(FileView):
 
     def _settle(self, message: str) -> None:
         self.query_one("#stop").disabled = not self.is_training
-        self.picker.set_class(self.is_training, "-busy")  # A small window then has room for the curve.
-        self._curve.display &= self.is_training or self.screen.has_class("-tall")
+        # In a small window, the curve takes the place of the file's first rows.
+        self.picker.set_class(self.is_training or self._curve.display, "-busy")
         self.refresh_bindings()
         self._bar.update(total=1, progress=0)
         self.status.say(message)

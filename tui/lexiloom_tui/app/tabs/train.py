@@ -54,6 +54,7 @@ class TrainTab(Page):
 
     @on(FilePicker.Changed)
     def _file_changed(self) -> None:
+        self.picker.remove_class("-busy")
         self.session.state.file = self.picker.form.entered().get("file", "")
         self._view.update()
 

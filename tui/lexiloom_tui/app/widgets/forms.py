@@ -161,7 +161,7 @@ class OptionsForm(Vertical):
     @on(Input.Submitted)
     @on(DescendantBlur)
     def _settled(self) -> None:
-        self.call_later(self._explain)
+        """The help stays, since a form that shrank now would move a button from under the mouse."""
         if self._typing:
             self._typing = False
             self.post_message(self.Changed(self, True))
