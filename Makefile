@@ -11,7 +11,7 @@ run: .venv/.base
 	$(BIN)/lexiloom demo $(FILE)
 
 test: .venv/.dev .venv/.gensim
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 check: .venv/.dev
 	$(BIN)/ruff check .

@@ -49,9 +49,12 @@ def test_cuts_equal_jiebas(spec, text):
     assert all(text[start:end] == word for word, start, end in tokens)
 
 
-@pytest.mark.parametrize("name", ["sanguo.txt", "zh_news.txt.xz", "zh_reviews.txt.xz", "zh_wiki.txt.xz"])
-def test_cuts_equal_jiebas_on_a_whole_corpus(name):
-    lines = list(lx.read_rows(shared(f"corpora/{name}")))
+@pytest.mark.parametrize(
+    ("name", "step"), [("sanguo.txt", 1), ("zh_news.txt.xz", 1), ("zh_reviews.txt.xz", 3), ("zh_wiki.txt.xz", 8)]
+)
+def test_cuts_equal_jiebas_on_real_text(name, step):
+    """jieba would take two minutes for all of the larger corpora."""
+    lines = list(lx.read_rows(shared(f"corpora/{name}")))[::step]
     ours = lx.tokenizer("jieba").words_batch(lines)
     assert [line for line, words in zip(lines, ours, strict=True) if words != jieba.lcut(line)] == []
 
