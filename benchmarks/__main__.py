@@ -31,6 +31,7 @@ BENCHMARKS = {
         for name in ("glove", "fasttext")
         for language in ("en", "zh")
     },
+    "fasttext-en-20": "methods:fasttext:en:20",
     "methods": "methods:choose",
     "bert": "bert:run",
     "pretraining": "bert:pretraining",
