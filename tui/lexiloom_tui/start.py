@@ -8,9 +8,8 @@ from lexiloom_tui.terminal import has_terminal, run_app
 
 
 def main() -> None:
-    gc.set_threshold(
-        100_000
-    )  # Imports and drawing make many objects and little garbage, so collecting is mostly waste.
+    # Imports and drawing make many objects and little garbage, so collecting is mostly waste.
+    gc.set_threshold(100_000)
     if sys.getfilesystemencoding() == "ascii":  # Chinese arguments have arrived as meaningless escapes.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", "-m", "lexiloom_tui", *sys.argv[1:]])
     if sys.argv[1:2] in ([], ["tui"]) and has_terminal() and not any(word.startswith("-") for word in sys.argv[2:]):

@@ -22,9 +22,6 @@ from lexiloom_plugins.word2vec.options import Word2VecOptions
 from lexiloom_plugins.word2vec.replica import Group, MakeTrainer, Recipe, RoundReport, Snapshot, owned_rows
 from lexiloom_plugins.word2vec.slices import Slice, epoch_slices
 
-__all__ = ["MakeTrainer", "Replicas"]
-
-
 _TOKENS_FOR_A_REPLICA = 2_560_000  # Many replicas learn less, so beyond a few each must have text enough.
 _MOST_SLICES, _TOKENS_FOR_A_SLICE = 512, 2000
 _MOST_ATTEMPTS = 5

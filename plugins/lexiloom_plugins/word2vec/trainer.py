@@ -36,7 +36,8 @@ from lexiloom_plugins.word2vec.defaults import is_chinese, is_small, schedule_of
 from lexiloom_plugins.word2vec.hogwild import Sharing, WindowTrainer, compile_kernel
 from lexiloom_plugins.word2vec.inputs import FULL_RATE, WHOLE_WORDS, InputLayer, Parts, sum_by_row
 from lexiloom_plugins.word2vec.options import Word2VecOptions
-from lexiloom_plugins.word2vec.replicas import MakeTrainer, Replicas
+from lexiloom_plugins.word2vec.replica import MakeTrainer
+from lexiloom_plugins.word2vec.replicas import Replicas
 from lexiloom_plugins.word2vec.ring import WIDEST_NARROW_WINDOW
 from lexiloom_plugins.word2vec.slices import Slice, epoch_slices
 from lexiloom_plugins.word2vec.windows import Windows, keep_thresholds

@@ -14,16 +14,18 @@ Reading = dict[str, Any]
 """The `lx.ReadOptions` that were given as flags."""
 
 
-def downloaded(name: str | None) -> str | None:
+def input_option(help: str) -> Any:
+    return typer.Option("--input", "-i", metavar="FILE", callback=_downloaded, help=help)
+
+
+def _downloaded(name: str | None) -> str | None:
     """For `-i`: a download's name becomes its path, and anything else stays as it was typed."""
     return str(lx.file_or_download(name)) if name is not None and name in lx.downloads() else name
 
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-InputFile = Annotated[
-    str | None,
-    typer.Option("--input", "-i", metavar="FILE", callback=downloaded, help="A file, a folder or a download's name."),
-]
+InputFile = Annotated[str | None, input_option("A file, a folder or a download's name.")]
+RequiredInput = Annotated[str, input_option("A file, a folder, or - for standard input.")]
 ModelPath = Annotated[
     str, typer.Argument(metavar="MODEL", help="A vector file, a checkpoint folder, a hub id or an embedder's spec.")
 ]

@@ -13,8 +13,9 @@ from lexiloom_tui.cli.arguments import (
     Output,
     Pooling,
     Reading,
-    downloaded,
+    RequiredInput,
     embed_options,
+    input_option,
     takes_reading,
 )
 from lexiloom_tui.cli.table_output import tell_saved
@@ -25,16 +26,7 @@ from lexiloom_tui.output import notice, print_json, print_table, write
 ModelOrIndex = Annotated[
     str, typer.Argument(metavar="MODEL", help="A vector file, a checkpoint, an embedder's spec, or a saved index.")
 ]
-Texts = Annotated[
-    str | None,
-    typer.Option(
-        "--input",
-        "-i",
-        metavar="FILE",
-        callback=downloaded,
-        help="A file, a folder, - for standard input, or a saved index.",
-    ),
-]
+Texts = Annotated[str | None, input_option("A file, a folder, - for standard input, or a saved index.")]
 TableFile = Annotated[
     str | None, typer.Option("--output", "-o", metavar="FILE", help="Write a table: .csv, .xlsx, .parquet or .jsonl.")
 ]
@@ -46,12 +38,7 @@ Store = Annotated[bool, typer.Option(help="Keep the rows' vectors in the cache f
 @takes_reading
 def index(
     model: ModelOrIndex,
-    source: Annotated[
-        str,
-        typer.Option(
-            "--input", "-i", metavar="FILE", callback=downloaded, help="A file, a folder, or - for standard input."
-        ),
-    ],
+    source: RequiredInput,
     output: Output,
     *,
     ids: Annotated[str | None, typer.Option(metavar="COLUMN", help="The column of ids, if it is not named id.")] = None,

@@ -11,7 +11,7 @@ from lexiloom_tui.cli.arguments import (
     Output,
     Pooling,
     Reading,
-    downloaded,
+    RequiredInput,
     embed_options,
     takes_embedder,
     takes_reading,
@@ -20,19 +20,12 @@ from lexiloom_tui.display import visible
 from lexiloom_tui.inputs import column_choice
 from lexiloom_tui.output import notice, print_json, write
 
-Source = Annotated[
-    str,
-    typer.Option(
-        "--input", "-i", metavar="FILE", callback=downloaded, help="A file, a folder, or - for standard input."
-    ),
-]
-
 
 @takes_embedder
 @takes_reading
 def embed(
     model: "lx.Embedder",
-    source: Source,
+    source: RequiredInput,
     output: Output,
     *,
     reading: Reading,

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from textual import on
 from textual.app import ComposeResult
@@ -30,6 +30,14 @@ class ChosenFile:
     name: str
     reading: dict[str, Any]
     """The `lx.ReadOptions`, with the text's `column`."""
+
+    @classmethod
+    def of(cls, values: dict[str, Any]) -> Self:
+        """From the values of a `FileForm`."""
+        reading = dict(values)
+        if (name := reading.pop("file", "-")) == "-":
+            raise lx.InputError(_("Choose a file first."))
+        return cls(name, reading)
 
     @property
     def stem(self) -> str:
@@ -85,11 +93,9 @@ class FilePicker(Vertical):
 
     def chosen(self) -> ChosenFile:
         """Raises a `LexiloomError` that says what is missing."""
-        reading = self.form.values()
-        if (name := reading.pop("file", "-")) == "-":
-            raise lx.InputError(_("Choose a file first."))
+        file = ChosenFile.of(self.form.values())
         column = self._column.selection if self._shown == self.form.entered() else None
-        return ChosenFile(name, reading if column is None else reading | {"column": column})
+        return file if column is None else ChosenFile(file.name, file.reading | {"column": column})
 
     @on(OptionsForm.Changed)
     def _edited(self, event: OptionsForm.Changed) -> None:
@@ -122,10 +128,8 @@ class FilePicker(Vertical):
 
         def read() -> "lx.Preview | Exception":
             try:
-                reading = FileForm.parse(entered, _("This form"), typed=False).changed()
-                if (name := reading.pop("file", "-")) == "-":
-                    return lx.InputError(_("Choose a file first."))
-                return lx.preview(lx.file_or_download(name), **reading)
+                file = ChosenFile.of(FileForm.parse(entered, _("This form"), typed=False).changed())
+                return lx.preview(lx.file_or_download(file.name), **file.reading)
             except lx.LexiloomError as error:
                 return error
 
